@@ -1,0 +1,3 @@
+//! The `chain` command.
+
+fn main() {}

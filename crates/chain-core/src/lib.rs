@@ -1,0 +1,1 @@
+//! Finite Markov chains: validated matrices, evolution, powers, simulation and fitting.

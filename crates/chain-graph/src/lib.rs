@@ -1,0 +1,1 @@
+//! The structure of finite Markov chains, and random walks on graphs.

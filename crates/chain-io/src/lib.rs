@@ -1,0 +1,1 @@
+//! Read and write Markov chains, graphs and sequences in common file formats.

@@ -1,0 +1,1 @@
+//! Parallel Markov chain Monte Carlo with diagnostics, and the hard-core model.

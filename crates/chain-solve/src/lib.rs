@@ -1,0 +1,1 @@
+//! Stationary distributions, hitting times and mixing times of Markov chains, with error bounds.

@@ -1,0 +1,3 @@
+//! Experiments and chores.
+
+fn main() {}
