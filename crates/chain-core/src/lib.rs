@@ -1,1 +1,55 @@
 //! Finite Markov chains: validated matrices, evolution, powers, simulation and fitting.
+//!
+//! A chain on n states is a [`TransitionMatrix`] P, where P(i, j) is the chance of stepping from
+//! state i to state j, or in continuous time a [`RateMatrix`]. Rows sum to one, and a
+//! [`Distribution`] is a row vector that multiplies from the left: after t steps, x becomes x Pᵗ.
+//! States are the indices 0 to n − 1, and [`States`] holds their names.
+//!
+//! ```
+//! use chain_core::{Distribution, TransitionMatrix};
+//!
+//! let weather = TransitionMatrix::from_rows([[0.5, 0.5], [0.25, 0.75]])?.named(["sun", "rain"])?;
+//! let today = Distribution::point(2, 0)?;
+//! assert_eq!(*weather.distribution_after(&today, 2)?, [0.375, 0.625]);
+//! assert_eq!(weather.power(2)?.get(1, 0), 0.3125);
+//! # Ok::<(), chain_core::Error>(())
+//! ```
+
+mod alias;
+mod chain;
+mod distribution;
+mod error;
+mod evolution;
+pub mod memory;
+mod power;
+mod product;
+mod progress;
+mod random;
+mod rates;
+mod simulation;
+mod states;
+mod sum;
+mod transition;
+mod uniformisation;
+mod weights;
+
+pub use chain::Chain;
+pub use distribution::{Distribution, total_variation};
+pub use error::Error;
+pub use evolution::Evolution;
+pub use product::Product;
+pub use progress::{Cancelled, Progress};
+pub use random::stream;
+pub use rates::RateMatrix;
+pub use simulation::{PathPiece, Simulation};
+pub use states::{Names, States};
+pub use sum::accurate_sum;
+pub use transition::TransitionMatrix;
+pub use uniformisation::TRUNCATION_ERROR;
+pub use weights::{Row, SparseMatrix, Weights};
+
+/// The most states that a chain may have.
+pub const MAX_STATES: usize = i32::MAX as usize;
+
+/// How far from one a row or a distribution may sum.
+pub const SUM_TOLERANCE: f64 = 1e-12;

@@ -1,0 +1,240 @@
+mod build;
+mod multiply;
+mod reshape;
+mod transpose;
+
+pub(crate) use multiply::DENSE_ADVANTAGE;
+pub(crate) use transpose::transposed;
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use sprs::CsMatI;
+
+use crate::{Error, accurate_sum};
+
+/// The sprs matrix in which sparse [`Weights`] are kept, by rows.
+pub type SparseMatrix = CsMatI<f64, u32, usize>;
+
+/// Entries that are worth a task of their own.
+pub(crate) const TASK_ENTRIES: usize = 1 << 16;
+
+/// A square matrix of finite, nonnegative numbers, read by rows: probabilities, rates, or the
+/// weights of a graph's edges. Zeros are not stored.
+///
+/// It takes 12 bytes an entry, or 8 when no entry is zero.
+#[derive(Debug, Clone)]
+pub struct Weights(Layout);
+
+#[derive(Debug, Clone)]
+enum Layout {
+    Sparse(SparseMatrix),
+    /// Every row shares `all` as its targets.
+    Full {
+        all: Vec<u32>,
+        values: Vec<f64>,
+    },
+    /// Each empty row of `listed` stands for the one row (`all`, `shares`).
+    Spread {
+        listed: SparseMatrix,
+        all: Vec<u32>,
+        shares: Vec<f64>,
+    },
+}
+
+/// The positive entries of one row, in increasing order of column.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Row<'a> {
+    /// The columns.
+    pub targets: &'a [u32],
+    /// The entry in each of them.
+    pub values: &'a [f64],
+}
+
+impl<'a> Row<'a> {
+    /// Each column with its entry.
+    #[inline]
+    pub fn iter(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (usize, f64)> + DoubleEndedIterator + Clone + use<'a> {
+        self.targets.iter().zip(self.values).map(|(&to, &value)| (to as usize, value))
+    }
+
+    /// How many entries are positive.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Whether the row is all zeros.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    /// The entry in column `to`.
+    #[inline]
+    pub fn get(&self, to: usize) -> f64 {
+        let found = self.targets.binary_search_by_key(&to, |&target| target as usize);
+        found.map_or(0.0, |at| self.values[at])
+    }
+
+    /// The sum of the entries.
+    #[inline]
+    pub fn sum(&self) -> f64 {
+        accurate_sum(self.values)
+    }
+}
+
+#[inline(always)]
+fn sparse_row(matrix: &SparseMatrix, from: usize) -> Row<'_> {
+    let starts = matrix.indptr().into_raw_storage();
+    let range = starts[from]..starts[from + 1];
+    Row { targets: &matrix.indices()[range.clone()], values: &matrix.data()[range] }
+}
+
+impl Weights {
+    /// The number of rows, and of columns.
+    #[inline]
+    pub fn size(&self) -> usize {
+        match &self.0 {
+            Layout::Sparse(matrix) => matrix.rows(),
+            Layout::Full { all, .. } | Layout::Spread { all, .. } => all.len(),
+        }
+    }
+
+    /// How many entries are positive.
+    pub fn entry_count(&self) -> usize {
+        self.stored_count() + self.uniform_rows().count() * self.size()
+    }
+
+    /// How many entries are kept in memory: all but those of [uniform rows](Self::with_uniform_rows).
+    pub fn stored_count(&self) -> usize {
+        match &self.0 {
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => listed.nnz(),
+            Layout::Full { values, .. } => values.len(),
+        }
+    }
+
+    /// One row.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[inline(always)]
+    pub fn row(&self, from: usize) -> Row<'_> {
+        match (self.stored_row(from), &self.0) {
+            (Row { targets: [], .. }, Layout::Spread { all, shares, .. }) => {
+                Row { targets: all, values: shares }
+            }
+            (row, _) => row,
+        }
+    }
+
+    /// One row, or an empty one in place of a [uniform row](Self::with_uniform_rows).
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[inline(always)]
+    pub fn stored_row(&self, from: usize) -> Row<'_> {
+        match &self.0 {
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => sparse_row(listed, from),
+            Layout::Full { all, values } => {
+                Row { targets: all, values: &values[from * all.len()..][..all.len()] }
+            }
+        }
+    }
+
+    /// Every row, in order.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (0..self.size()).map(|from| self.row(from))
+    }
+
+    /// Every positive entry as `(from, to, value)`, row by row.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
+        self.rows()
+            .enumerate()
+            .flat_map(|(from, row)| row.iter().map(move |(to, value)| (from, to, value)))
+    }
+
+    /// The rows' indices, in tasks large enough to be worth a thread.
+    pub fn par_states(&self) -> impl IndexedParallelIterator<Item = usize> + use<> {
+        (0..self.size()).into_par_iter().with_min_len(self.rows_per_task())
+    }
+
+    pub(crate) fn rows_per_task(&self) -> usize {
+        TASK_ENTRIES.div_ceil(1 + self.stored_count() / self.size())
+    }
+
+    /// The sum of each row.
+    pub fn row_sums(&self) -> Vec<f64> {
+        self.par_states().map(|from| self.row_sum(from)).collect()
+    }
+
+    pub(crate) fn row_sum(&self, from: usize) -> f64 {
+        match self.stored_row(from) {
+            row if row.is_empty() && self.has_uniform_rows() => 1.0,
+            row => row.sum(),
+        }
+    }
+
+    /// The sum of each column.
+    pub fn column_sums(&self) -> Vec<f64> {
+        let mut sums = vec![self.uniform_rows().count() as f64 / self.size() as f64; self.size()];
+        for from in 0..self.size() {
+            self.stored_row(from).iter().for_each(|(to, value)| sums[to] += value);
+        }
+        sums
+    }
+
+    /// The rows that are all zeros.
+    pub fn empty_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.size()).filter(|&from| self.row(from).is_empty())
+    }
+
+    /// Whether any row is a [uniform row](Self::with_uniform_rows).
+    pub fn has_uniform_rows(&self) -> bool {
+        matches!(self.0, Layout::Spread { .. })
+    }
+
+    /// The [uniform rows](Self::with_uniform_rows).
+    pub fn uniform_rows(&self) -> impl Iterator<Item = usize> {
+        let candidates = if self.has_uniform_rows() { self.size() } else { 0 };
+        (0..candidates).filter(|&from| self.stored_row(from).is_empty())
+    }
+
+    /// The matrix as sprs keeps it. It is borrowed unless it is kept dense or has uniform rows.
+    ///
+    /// # Errors
+    /// If a copy does not fit in memory.
+    pub fn to_sprs(&self) -> Result<Cow<'_, SparseMatrix>, Error> {
+        match &self.0 {
+            Layout::Sparse(matrix) => Ok(Cow::Borrowed(matrix)),
+            _ => {
+                let mut builder = build::RowBuilder::new(self.size(), self.entry_count())?;
+                self.rows().for_each(|row| builder.push_row(row.iter()));
+                Ok(Cow::Owned(builder.into_sprs()))
+            }
+        }
+    }
+
+    /// Every entry, zeros too, row after row. They are borrowed if they are kept that way.
+    ///
+    /// # Errors
+    /// If a copy does not fit in memory.
+    pub fn to_dense(&self) -> Result<Cow<'_, [f64]>, Error> {
+        if let Layout::Full { values, .. } = &self.0 {
+            return Ok(Cow::Borrowed(values));
+        }
+        let mut dense = crate::memory::zeroed(self.size() * self.size())?;
+        dense.par_chunks_mut(self.size()).zip(self.par_states()).for_each(|(dense, from)| {
+            self.row(from).iter().for_each(|(to, value)| dense[to] = value);
+        });
+        Ok(Cow::Owned(dense))
+    }
+}
+
+impl PartialEq for Weights {
+    fn eq(&self, other: &Self) -> bool {
+        self.rows().eq(other.rows())
+    }
+}

@@ -1,0 +1,144 @@
+//! Making [`Weights`] from other weights.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::build::{RowBuilder, all_positive};
+use super::{Layout, TASK_ENTRIES, Weights};
+use crate::distribution::normalize;
+use crate::error::check_state;
+use crate::{Error, memory};
+
+impl Weights {
+    /// Divides each row that is not empty by its sum. An entry that would underflow to zero keeps
+    /// the least positive value, so that no transition is lost.
+    pub fn normalize_rows(&mut self) {
+        let (size, least) = (self.size(), self.rows_per_task());
+        match &mut self.0 {
+            Layout::Full { values, .. } => {
+                values.par_chunks_mut(size).with_min_len(least).for_each(normalize)
+            }
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => {
+                let starts = listed.proper_indptr().into_owned();
+                normalize_each(&starts, listed.data_mut());
+            }
+        }
+        let values = match &mut self.0 {
+            Layout::Full { values, .. } => values,
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => listed.data_mut(),
+        };
+        if !all_positive(values) {
+            values.iter_mut().for_each(|value| *value = value.max(0f64.next_up()));
+        }
+    }
+
+    /// Fills each empty row with 1 / size in every column. Those *uniform rows* take no memory.
+    #[must_use]
+    pub fn with_uniform_rows(self) -> Self {
+        let (size, any) = (self.size(), self.empty_rows().next().is_some());
+        match self.0 {
+            Layout::Sparse(listed) if any => Self(Layout::Spread {
+                listed,
+                all: (0..size as u32).collect(),
+                shares: vec![1.0 / size as f64; size],
+            }),
+            layout => Self(layout),
+        }
+    }
+
+    /// The same matrix without [uniform rows](Self::with_uniform_rows): each leads instead to one
+    /// more state, the last, which leads to all the others. If there are none, it is borrowed.
+    ///
+    /// # Errors
+    /// If the result does not fit in memory.
+    pub fn through_hub(&self) -> Result<Cow<'_, Self>, Error> {
+        let Some(uniform) = self.uniform_rows().next() else { return Ok(Cow::Borrowed(self)) };
+        let hub = self.size();
+        let mut builder = RowBuilder::new(hub + 1, self.stored_count() + 2 * hub)?;
+        for row in (0..hub).map(|from| self.stored_row(from)) {
+            builder.push_row(row.iter().chain(row.is_empty().then_some((hub, 1.0))));
+        }
+        builder.push_row(self.row(uniform).iter());
+        Ok(Cow::Owned(builder.finish()))
+    }
+
+    /// The matrix with rows and columns exchanged.
+    ///
+    /// # Errors
+    /// If the result does not fit in memory.
+    pub fn transpose(&self) -> Result<Self, Error> {
+        if let Layout::Full { all, values } = &self.0 {
+            let mut turned = memory::zeroed(values.len())?;
+            faer::MatMut::from_column_major_slice_mut(&mut turned, all.len(), all.len())
+                .copy_from(faer::MatRef::from_row_major_slice(values, all.len(), all.len()));
+            return Ok(Self(Layout::Full { all: all.clone(), values: turned }));
+        }
+        memory::ensure(12.0 * self.entry_count() as f64)?;
+        Ok(super::transposed(self.size(), |from| self.row(from))?.finish())
+    }
+
+    /// Empties these rows, and with `looped` puts 1 on their diagonal.
+    pub(crate) fn with_loops_only(&self, rows: &[usize], looped: bool) -> Result<Self, Error> {
+        let mut chosen = vec![false; self.size()];
+        for &from in rows {
+            check_state(from, self.size())?;
+            chosen[from] = true;
+        }
+        let mut builder = RowBuilder::new(self.size(), self.stored_count() + rows.len())?;
+        for (from, chosen) in chosen.into_iter().enumerate() {
+            if chosen {
+                builder.push_row(looped.then_some((from, 1.0)));
+            } else {
+                builder.push_row(self.stored_row(from).iter());
+            }
+        }
+        let changed = builder.finish();
+        Ok(if self.has_uniform_rows() { changed.with_uniform_rows() } else { changed })
+    }
+
+    pub(crate) fn without_diagonal(self) -> Result<Self, Error> {
+        if self.rows().enumerate().all(|(from, row)| row.get(from) == 0.0) {
+            return Ok(self);
+        }
+        let mut builder = RowBuilder::new(self.size(), self.entry_count())?;
+        for (from, row) in self.rows().enumerate() {
+            builder.push_row(row.iter().filter(|entry| entry.0 != from));
+        }
+        Ok(builder.finish())
+    }
+
+    /// `scale` times this matrix, plus a diagonal one.
+    pub(crate) fn plus_diagonal(
+        &self,
+        scale: f64,
+        diagonal: impl Fn(usize) -> f64,
+    ) -> Result<Self, Error> {
+        let mut builder = RowBuilder::new(self.size(), self.entry_count() + self.size())?;
+        for (from, row) in self.rows().enumerate() {
+            let scaled = row.iter().map(|(to, value)| (to, value * scale));
+            let before = scaled.clone().take_while(|entry| entry.0 < from);
+            let after = scaled.skip_while(|entry| entry.0 <= from);
+            builder.push_row(
+                before.chain([(from, row.get(from) * scale + diagonal(from))]).chain(after),
+            );
+        }
+        Ok(builder.finish())
+    }
+}
+
+/// `starts` may be a part of a matrix's, and `values` then holds only those rows.
+fn normalize_each(starts: &[usize], values: &mut [f64]) {
+    if values.len() > TASK_ENTRIES && starts.len() > 2 {
+        let middle = starts.len() / 2;
+        let (values, later) = values.split_at_mut(starts[middle] - starts[0]);
+        rayon::join(
+            || normalize_each(&starts[..=middle], values),
+            || normalize_each(&starts[middle..], later),
+        );
+    } else {
+        starts
+            .windows(2)
+            .for_each(|ends| normalize(&mut values[ends[0] - starts[0]..ends[1] - starts[0]]));
+    }
+}
