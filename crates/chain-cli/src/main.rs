@@ -1,3 +1,63 @@
-//! The `chain` command.
+//! The `chain` command: arguments, reports, pictures and progress. The mathematics is in the
+//! library crates.
 
-fn main() {}
+#![allow(dead_code)]
+
+mod arguments;
+mod commands;
+mod output;
+mod session;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::error::{ContextKind, ContextValue};
+
+use crate::arguments::Cli;
+use crate::session::{Outcome, Session};
+
+const BAD_INPUT: u8 = 1;
+const BAD_USAGE: u8 = 2;
+const NOT_CONVERGED: u8 = 3;
+
+fn main() -> ExitCode {
+    let cli = match Cli::read() {
+        Ok(cli) => cli,
+        Err(error) => return explain_usage(&error),
+    };
+    match run(cli) {
+        Ok(Outcome::Answered) => ExitCode::SUCCESS,
+        Ok(Outcome::NotConverged) => ExitCode::from(NOT_CONVERGED),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::terminal::error(&error);
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<Outcome> {
+    cli.command.run(&mut Session::start(cli.common)?)
+}
+
+/// Prints clap's help or complaint. A bad value has the status of bad input, not clap's.
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    use clap::error::ErrorKind::{InvalidValue, ValueValidation};
+
+    // Nothing more can be done if the terminal has gone.
+    let _ = error.print();
+    let value_is_missing = matches!(
+        error.get(ContextKind::InvalidValue),
+        Some(ContextValue::String(value)) if value.is_empty()
+    );
+    match error.kind() {
+        InvalidValue | ValueValidation if !value_is_missing => ExitCode::from(BAD_INPUT),
+        _ if error.use_stderr() => ExitCode::from(BAD_USAGE),
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Whether the reader of our output, such as `head`, has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,6 @@
+//! Runs the `chain` binary as its users do.
+
+#![allow(dead_code)]
+
+mod frame;
+mod support;
