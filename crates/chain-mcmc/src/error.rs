@@ -1,0 +1,45 @@
+use chain_core::Cancelled;
+use chain_core::memory::OutOfMemory;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a model could not be made, or a request on it not be met.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what the fields mean")]
+pub enum Error {
+    #[error("the fugacity is {0}, but must be a finite number, 0 or more")]
+    BadFugacity(f64),
+    #[error("the graph has no vertices")]
+    NoVertices,
+    #[error("the lattice has more than the limit of {limit} sites")]
+    TooManySites { limit: u64 },
+    #[error("vertex {0} has a self-loop, which has no meaning in the hard-core model")]
+    SelfLoop(String),
+    #[error("the number of {what} is {found}, but must be from {least} to {most}")]
+    OutOfRange { what: &'static str, found: u64, least: u64, most: u64 },
+    #[error("this would take one core about {years:.0e} years, past the limit of {limit}")]
+    TooMuchWork { years: f64, limit: f64 },
+    #[error("the graph has more than the limit of {limit} feasible configurations")]
+    TooManyConfigurations { limit: usize },
+    /// A kernel from another crate failed.
+    #[error(transparent)]
+    Kernel(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Graph(#[from] chain_graph::Error),
+    #[error(transparent)]
+    Core(#[from] chain_core::Error),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+pub(crate) fn check_range(what: &'static str, found: u64, least: u64, most: u64) -> Result<()> {
+    if (least..=most).contains(&found) {
+        Ok(())
+    } else {
+        Err(Error::OutOfRange { what, found, least, most })
+    }
+}

@@ -1,0 +1,331 @@
+//! One lattice packed a site to a bit, so that many sites of a colour are updated at once.
+//!
+//! The colour of a site is the parity of its row plus its column. Column `c` is bit `c / lines` of
+//! line `c % lines`, and a line is an array of 64-bit lanes, one for each row where it has that
+//! colour. All four neighbours of a site are then the same bit of other lanes, and no shift is
+//! needed but at the first and last line. Those read shifted copies, called ghosts.
+
+use bytemuck::cast_slice_mut;
+use chain_graph::Lattice;
+use fearless_simd::{dispatch, prelude::*, u8x64, u64x8};
+use rayon::prelude::*;
+
+use crate::packed::{Coins, InstructionSet, Word};
+
+/// A band holds about this many sites of a colour: enough to be worth handing to another thread.
+const BAND_SITES: usize = 1 << 21;
+const MOST_BANDS: usize = 256;
+/// One before the first line, one after the last, and one for the seam of a torus.
+const GHOSTS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub(crate) struct BySite {
+    rows: usize,
+    columns: usize,
+    /// Whether `rows` are the columns of the lattice that was given.
+    transposed: bool,
+    wrap: bool,
+    /// Even, so that the columns of a line have one parity.
+    lines: usize,
+    /// Lanes from one line to the next. At least one is empty, and borders both.
+    stride: usize,
+    lines_per_band: usize,
+}
+
+impl BySite {
+    pub(crate) fn new(lattice: Lattice) -> Self {
+        let [upright, transposed] = [false, true].map(|turn| Self::oriented(lattice, turn));
+        if transposed.cost() < upright.cost() { transposed } else { upright }
+    }
+
+    pub(crate) fn oriented(lattice: Lattice, transposed: bool) -> Self {
+        let (mut rows, mut columns) = (lattice.rows, lattice.columns);
+        if transposed {
+            (rows, columns) = (columns, rows);
+        }
+        let mut lines = columns.div_ceil(64).next_multiple_of(2);
+        // Across an odd seam the first and last columns are neighbours of one colour.
+        while lattice.wrap && columns > 2 && (columns - 1) % lines == 0 {
+            lines += 2;
+        }
+        let lanes = rows.div_ceil(2) + 1;
+        let stride = if lanes > Word::LANES { lanes.next_multiple_of(Word::LANES) } else { lanes };
+        let bands = (lines * lanes * 64 / BAND_SITES).clamp(1, MOST_BANDS);
+        let lines_per_band = (lines - 1).div_ceil(bands);
+        Self { rows, columns, transposed, wrap: lattice.wrap, lines, stride, lines_per_band }
+    }
+
+    /// Roughly the nanoseconds that a sweep of one chain takes.
+    pub(crate) fn cost(&self) -> u64 {
+        let lanes = self.rows.div_ceil(2);
+        let line = 16 + lanes / Word::LANES * 4 + lanes % Word::LANES;
+        (2 * self.lines * line + lanes + 80) as u64
+    }
+
+    /// Roughly how many coins a sweep takes, those for unused bits included.
+    pub(crate) fn tosses(&self) -> usize {
+        64 * self.lines * self.rows
+    }
+
+    pub(crate) fn bands(&self) -> usize {
+        (self.lines - 1).div_ceil(self.lines_per_band)
+    }
+
+    pub(crate) fn words(&self) -> usize {
+        2 * self.colour_lanes() / Word::LANES
+    }
+
+    fn colour_lanes(&self) -> usize {
+        ((self.lines + GHOSTS) * self.stride).next_multiple_of(Word::LANES)
+    }
+
+    /// Calls `visit(vertex, bit)` for every site, with the index of the bit that holds it.
+    pub(crate) fn for_each_site(&self, mut visit: impl FnMut(usize, usize)) {
+        let (row_step, column_step) =
+            if self.transposed { (1, self.rows) } else { (self.columns, 1) };
+        // Taking a few rows at a time keeps both the lanes and the vertices in the cache.
+        for top in (0..self.rows).step_by(16) {
+            for line in 0..self.lines {
+                for row in top..self.rows.min(top + 16) {
+                    let colour = (row + line) % 2;
+                    let lane = colour * self.colour_lanes() + (line + 1) * self.stride + row / 2;
+                    for (bit, column) in (line..self.columns).step_by(self.lines).enumerate() {
+                        visit(row * row_step + column * column_step, 64 * lane + bit);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Updates every site of one colour, and returns how many are then occupied.
+    pub(crate) fn update_colour(
+        &self,
+        instructions: InstructionSet,
+        words: &mut [Word],
+        colour: usize,
+        coins: &mut [Coins],
+    ) -> u64 {
+        let (even, odd) = cast_slice_mut::<Word, u64>(words).split_at_mut(self.colour_lanes());
+        let (own, other) = if colour == 0 { (even, odd) } else { (odd, even) };
+        let own = &mut own[self.stride..][..self.lines * self.stride];
+
+        // The seam's ghost needs the first line as it is after its update.
+        let mut occupied = dispatch!(instructions.level, simd => {
+            self.copy_end_ghosts(own, other);
+            let first = &mut own[..self.stride];
+            let occupied = self.update_lines(simd, instructions, colour, 0, first, other, &mut coins[0]);
+            self.copy_seam_ghost(own, other);
+            occupied
+        });
+        let (rest, other) = (&mut own[self.stride..], &*other);
+        let update_band = |(band, (lines, coins)): (usize, (&mut [u64], &mut Coins))| {
+            let first = 1 + band * self.lines_per_band;
+            dispatch!(instructions.level, simd => {
+                self.update_lines(simd, instructions, colour, first, lines, other, coins)
+            })
+        };
+        occupied += if let [coins] = coins {
+            update_band((0, (rest, coins)))
+        } else {
+            let bands = rest.par_chunks_mut(self.lines_per_band * self.stride);
+            bands.zip(coins).enumerate().map(update_band).sum()
+        };
+        occupied
+    }
+
+    /// The line and bit of the last column, if it borders the first.
+    #[inline(always)]
+    fn seam(&self) -> Option<(usize, usize)> {
+        let last = self.columns - 1;
+        (self.wrap && self.columns > 2).then(|| (last % self.lines, last / self.lines))
+    }
+
+    #[inline(always)]
+    fn copy_end_ghosts(&self, own: &[u64], other: &mut [u64]) {
+        let (before, rest) = other.split_at_mut(self.stride);
+        let (lines, after) = rest.split_at_mut(self.lines * self.stride);
+        let last = &lines[(self.lines - 1) * self.stride..];
+        after[..self.stride].iter_mut().zip(&*lines).for_each(|(ghost, lane)| *ghost = lane >> 1);
+        let (seam, bit, wraps) = self.seam().map_or((1, 0, 0), |(line, bit)| (line, bit, 1));
+        let last_column = &if seam % 2 == 0 { own } else { &*lines }[seam * self.stride..];
+        for ((ghost, lane), across) in before.iter_mut().zip(last).zip(last_column) {
+            *ghost = lane << 1 | across >> bit & wraps;
+        }
+    }
+
+    #[inline(always)]
+    fn copy_seam_ghost(&self, own: &[u64], other: &mut [u64]) {
+        let Some((seam, bit)) = self.seam() else { return };
+        let (lines, ghost) = other.split_at_mut((self.lines + 2) * self.stride);
+        let first_column = if seam % 2 == 0 { own } else { &lines[self.stride..] };
+        let next = &lines[(seam + 2) * self.stride..];
+        for ((ghost, lane), across) in ghost[..self.stride].iter_mut().zip(next).zip(first_column) {
+            *ghost = lane | (across & 1) << bit;
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "a struct would only be taken apart again")]
+    fn update_lines<S: Simd>(
+        &self,
+        simd: S,
+        instructions: InstructionSet,
+        colour: usize,
+        first: usize,
+        lines: &mut [u64],
+        other: &[u64],
+        coins: &mut Coins,
+    ) -> u64 {
+        let seam = self.seam().map(|(line, _)| line);
+        let (shared_bits, longer_lines) = (self.columns / self.lines, self.columns % self.lines);
+        let wraps = self.wrap && self.rows > 2;
+        let mut occupied = Occupied::new(simd);
+        for (line, own) in (first..).zip(lines.chunks_mut(self.stride)) {
+            let first_row = (colour + line) % 2;
+            let own = &mut own[..(self.rows - first_row).div_ceil(2)];
+            let bits = shared_bits + usize::from(line < longer_lines);
+            let mask = u64::MAX.unbounded_shr(64 - bits as u32);
+            let here = (line + 1) * self.stride;
+            let right = if seam == Some(line) { self.lines + 2 } else { line + 2 } * self.stride;
+            let starts = [here - self.stride, right, here + first_row - 1, here + first_row];
+
+            // Rows 0 and `rows - 1` of a torus are updated as if apart, and then corrected.
+            let last_lane = (self.rows - 1) / 2;
+            let owns_last = (self.rows - 1) % 2 == first_row;
+            let last_row = if owns_last { own[last_lane] } else { other[here + last_lane] };
+
+            let around = |side: usize| &other[starts[side]..][..own.len()];
+            let around = [around(0), around(1), around(2), around(3)];
+            occupied.update(own, around, mask, instructions, coins);
+            if wraps && first_row == 0 {
+                occupied.evict(&mut own[0], last_row);
+            }
+            if wraps && owns_last {
+                let top_row = if first_row == 0 { own[0] } else { other[here] };
+                occupied.evict(&mut own[last_lane], top_row);
+            }
+        }
+        occupied.total()
+    }
+}
+
+/// Updates lanes, and counts their occupied sites while they are in a register.
+struct Occupied<S: Simd> {
+    bytes: u8x64<S>,
+    /// How many more words `bytes` can count without overflow.
+    room: usize,
+    wide: u64,
+}
+
+impl<S: Simd> Occupied<S> {
+    const ROOM: usize = 31;
+
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self { bytes: u8x64::splat(simd, 0), room: Self::ROOM, wide: 0 }
+    }
+
+    #[inline(always)]
+    fn update(
+        &mut self,
+        own: &mut [u64],
+        around: [&[u64]; 4],
+        mask: u64,
+        instructions: InstructionSet,
+        coins: &mut Coins,
+    ) {
+        let simd = self.bytes.token();
+        let mut done = 0;
+        while done < own.len() {
+            let own = &mut own[done..];
+            let [a, b, c, d] = around;
+            let around @ [a, b, c, d] = [&a[done..], &b[done..], &c[done..], &d[done..]];
+            let wanted = own.len().min(Self::ROOM * Word::LANES);
+            if wanted >= Word::LANES
+                && let Some(generator) = coins.fair_source()
+            {
+                let mut lanes = generator.load(simd);
+                done += self.update_words(
+                    &mut own[..wanted],
+                    around,
+                    mask,
+                    #[inline(always)]
+                    |_| lanes.next(),
+                );
+                generator.store(lanes);
+                continue;
+            }
+            let heads = coins.take::<u64>(instructions, wanted);
+            let (own, words) = (&mut own[..heads.len()], heads.as_chunks().0);
+            let whole = self.update_words(
+                own,
+                around,
+                mask,
+                #[inline(always)]
+                |index| u64x8::load_array_ref(simd, &words[index]),
+            );
+            for index in whole..heads.len() {
+                own[index] = heads[index] & mask & !(a[index] | b[index] | c[index] | d[index]);
+                self.wide = self.wide.wrapping_add(own[index].count_ones().into());
+            }
+            done += heads.len();
+        }
+    }
+
+    /// Updates the whole words at the start of `own`, and returns how many lanes those are.
+    #[inline(always)]
+    fn update_words(
+        &mut self,
+        own: &mut [u64],
+        around: [&[u64]; 4],
+        mask: u64,
+        mut heads: impl FnMut(usize) -> u64x8<S>,
+    ) -> usize {
+        let simd = self.bytes.token();
+        let words = own.as_chunks_mut::<{ Word::LANES }>().0;
+        let count = words.len();
+        if count > self.room {
+            *self = Self { wide: self.total(), ..Self::new(simd) };
+        }
+        self.room -= count;
+        let whole = |side: usize| -> &[[u64; Word::LANES]] { &around[side].as_chunks().0[..count] };
+        let (a, b, c, d) = (whole(0), whole(1), whole(2), whole(3));
+        for index in 0..count {
+            let blocked = u64x8::load_array_ref(simd, &a[index])
+                | u64x8::load_array_ref(simd, &b[index])
+                | u64x8::load_array_ref(simd, &c[index])
+                | u64x8::load_array_ref(simd, &d[index]);
+            let new = heads(index) & mask & !blocked;
+            new.store_array(&mut words[index]);
+            self.bytes += new.bitcast::<u8x64<S>>().count_ones();
+        }
+        count * Word::LANES
+    }
+
+    #[inline(always)]
+    fn evict(&mut self, lane: &mut u64, blocked: u64) {
+        self.wide = self.wide.wrapping_sub((*lane & blocked).count_ones().into());
+        *lane &= !blocked;
+    }
+
+    #[inline(always)]
+    fn total(&self) -> u64 {
+        self.wide.wrapping_add(
+            self.bytes.pairwise_widening_add().pairwise_widening_add().reduce_sum().into(),
+        )
+    }
+}
+
+#[cfg(test)]
+impl BySite {
+    /// The band and the lanes of each line, in the order in which a sweep takes their coins.
+    pub(super) fn lines_in_order(&self) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
+        (0..2).flat_map(move |colour| {
+            (0..self.lines).map(move |line| {
+                let start = colour * self.colour_lanes() + (line + 1) * self.stride;
+                let lanes = (self.rows - (colour + line) % 2).div_ceil(2);
+                (line.saturating_sub(1) / self.lines_per_band, start..start + lanes)
+            })
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! The hard-core model.
+
+mod configuration;
+mod graph;
+mod layout;
+mod marginals;
+mod matrix;
+mod model;
+mod report;
+mod sweep;
+mod tally;
+mod textbook;
+
+pub use configuration::Configuration;
+pub use graph::Graph;
+pub use marginals::Occupations;
+pub use matrix::StateSpace;
+pub use model::{Fugacity, HardCore, HardCoreKernel, Watch};
+pub use report::{Order, Report};
+pub use sweep::{Sweep, SweepState};
+pub use textbook::{Textbook, TextbookState};

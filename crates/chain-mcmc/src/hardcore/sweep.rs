@@ -1,0 +1,201 @@
+use std::ops::Range;
+
+use chain_core::{memory, stream};
+use fearless_simd::dispatch;
+
+use super::layout::Layout;
+use super::tally::{self, Tally};
+use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
+use crate::error::check_range;
+use crate::packed::{Chance, Coins, InstructionSet, Word};
+use crate::{Kernel, Result, Settings, Trace};
+
+/// The fast kernel of the hard-core model. A step updates every vertex once, on words of bits.
+///
+/// A vertex becomes occupied if its coin shows heads, which has probability λ / (1 + λ), and no
+/// neighbour is occupied. Otherwise it becomes empty. A bipartite graph is taken side by side, and
+/// any other by the classes of a colouring.
+///
+/// On a bipartite graph, even chains start with one side full and odd chains with the other. On any
+/// other they start from different random maximal sets.
+///
+/// # Examples
+/// Stepping a chain by hand:
+/// ```
+/// use chain_mcmc::{Fugacity, HardCore, HardCoreKernel, Kernel, Sweep};
+///
+/// let model = HardCore::new("torus:64x64".parse()?, Fugacity::new(2.0)?);
+/// let kernel = Sweep::with_chains(&model, 1)?;
+/// let mut state = kernel.start(7, 0..1)?;
+/// kernel.advance(&mut state, 100, None)?;
+/// assert!(kernel.configuration(&state, 0)?.is_feasible(model.graph()));
+/// # Ok::<(), chain_mcmc::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Sweep {
+    model: HardCore,
+    chains: usize,
+    layout: Layout,
+    cost: u64,
+    watch: Watch,
+    instructions: InstructionSet,
+}
+
+/// A group of the chains of a [`Sweep`].
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct SweepState {
+    chains: usize,
+    words: Vec<Word>,
+    coins: Vec<Coins>,
+    tally: Tally,
+}
+
+impl Sweep {
+    /// The kernel with a number of chains that suits the graph: 64 where those cost no more than a
+    /// few, and otherwise 8, or 4 on the largest lattices.
+    ///
+    /// # Errors
+    /// If it does not fit in memory.
+    pub fn new(model: &HardCore) -> Result<Self> {
+        let small = if model.graph().lattice().is_some() { 1 << 9 } else { 1 << 16 };
+        let chains = match model.graph().vertices() {
+            vertices if vertices <= small => 64,
+            vertices if vertices < 1 << 26 => 8,
+            _ => 4,
+        };
+        Self::with_chains(model, chains)
+    }
+
+    /// The kernel laid out for this many chains.
+    ///
+    /// # Errors
+    /// If there are none or too many, or it does not fit in memory.
+    pub fn with_chains(model: &HardCore, chains: usize) -> Result<Self> {
+        check_range("chains", chains as u64, 1, Settings::MAX_CHAINS as u64)?;
+        let (layout, cost) = Layout::choose(model.graph(), model.fugacity(), chains)?;
+        let (watch, instructions) = Default::default();
+        Ok(Self { model: model.clone(), chains, layout, cost, watch, instructions })
+    }
+
+    /// Sets what must converge besides the density.
+    pub fn watching(self, watch: Watch) -> Self {
+        Self { watch, ..self }
+    }
+
+    /// Sets the vector instructions, in place of the fastest.
+    pub fn using(self, instructions: InstructionSet) -> Self {
+        Self { instructions, ..self }
+    }
+
+    /// Whether a word holds many sites of one lattice, rather than one vertex of many chains.
+    pub fn is_packed_by_site(&self) -> bool {
+        matches!(self.layout, Layout::BySite(_))
+    }
+
+    /// Sweeps with ever likelier heads, from so rare that neighbours seldom compete, to certain.
+    fn fill_at_random(&self, words: &mut [Word], rng: &mut impl rand::Rng) {
+        let halvings = (2 * self.model.graph().max_degree() + 1).ilog2() as i32;
+        let chances = (-halvings..=0).map(|power| Chance::from_odds(2_f64.powi(power)));
+        for chance in chances.chain([Chance::ALWAYS]) {
+            self.layout.sweep(self.instructions, words, &mut self.layout.coins(chance, rng));
+        }
+    }
+}
+
+impl Kernel for Sweep {
+    type State = SweepState;
+
+    fn observables(&self) -> usize {
+        self.model.observables()
+    }
+
+    fn start(&self, seed: u64, chains: Range<usize>) -> Result<SweepState> {
+        check_range("chains in a state", chains.len() as u64, 1, self.group_size() as u64)?;
+        let mut rng = stream(seed, chains.start as u64);
+        let mut words = memory::zeroed(self.layout.words())?;
+        if self.model.graph().is_bipartite() {
+            self.layout.fill_sides(self.instructions, &mut words, chains.start, &mut rng);
+        } else {
+            self.fill_at_random(&mut words, &mut rng);
+        }
+        let coins = self.layout.coins(self.model.fugacity().chance(), &mut rng);
+        Ok(SweepState { chains: chains.len(), words, coins, tally: Tally::default() })
+    }
+
+    fn advance(&self, state: &mut SweepState, steps: u64, trace: Option<&mut Trace>) -> Result<()> {
+        let SweepState { chains, words, coins, tally } = state;
+        let Some(trace) = trace else {
+            for _ in 0..steps {
+                self.layout.sweep(self.instructions, words, coins);
+            }
+            return Ok(());
+        };
+        let [mut even, mut odd] = [(); 2].map(|()| vec![0.0; self.group_size()]);
+        let mut values = vec![0.0; self.observables() * *chains];
+        for _ in 0..steps {
+            if let Some(counts) = self.layout.sweep(self.instructions, words, coins) {
+                [even[0], odd[0]] = counts.map(|count| count as f64);
+            }
+            if self.watch.marginals {
+                tally.add(self.instructions, words, trace)?;
+            }
+            dispatch!(self.instructions.level, simd => {
+                if let Layout::ByChain(layout) = &self.layout {
+                    layout.count(simd, words, [&mut even, &mut odd]);
+                }
+                self.model.observe([&even[..*chains], &odd[..*chains]], &mut values);
+                trace.record(&values);
+            });
+        }
+        Ok(())
+    }
+
+    fn chains(&self) -> usize {
+        self.chains
+    }
+
+    fn group_size(&self) -> usize {
+        self.layout.cell_bits()
+    }
+
+    fn required(&self) -> usize {
+        self.watch.required(&self.model)
+    }
+
+    fn agree(&self, states: &[&SweepState]) -> bool {
+        self.occupations(states).is_none_or(|occupations| occupations.agree())
+    }
+
+    fn is_certain(&self) -> bool {
+        self.model.fugacity().get() == 0.0
+    }
+
+    fn cost(&self) -> u64 {
+        self.cost + if self.watch.marginals { 4 * self.layout.words() as u64 } else { 0 }
+    }
+
+    fn bytes(&self) -> u64 {
+        let groups = self.chains.div_ceil(self.group_size());
+        let marginals = Tally::bytes(self.layout.words(), self.model.graph().vertices(), groups);
+        (self.layout.words() * size_of::<Word>() + self.layout.bands() * Coins::BYTES) as u64
+            + if self.watch.marginals { marginals } else { 0 }
+    }
+}
+
+impl HardCoreKernel for Sweep {
+    fn model(&self) -> &HardCore {
+        &self.model
+    }
+
+    fn configuration(&self, state: &SweepState, chain: usize) -> Result<Configuration> {
+        check_range("the chain", chain as u64, 0, state.chains as u64 - 1)?;
+        self.layout.configuration(self.model.graph().vertices(), &state.words, chain)
+    }
+
+    fn occupations(&self, states: &[&SweepState]) -> Option<Occupations> {
+        let tallies: Vec<_> = states.iter().map(|state| (&state.tally, state.chains)).collect();
+        let shape = (self.model.graph().vertices(), self.layout.cell_bits());
+        tally::merge(self.instructions, &tallies, shape, |visit| self.layout.for_each_cell(visit))
+    }
+}
