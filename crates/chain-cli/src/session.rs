@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail};
 use chain_io::Notice;
 
 use crate::arguments::CommonArgs;
+use crate::input::{ChainArgs, Input};
 use crate::output::json::{self, Object, list, object};
+use crate::output::progress::with_bar;
 use crate::output::report::Report;
 use crate::output::target::Target;
 use crate::output::terminal;
@@ -76,9 +78,17 @@ impl Session {
     pub fn chain_output(&mut self) -> Result<Option<PathBuf>> {
         self.can_write_rows = true;
         if let Some(path) = &self.common.output {
+            chain_io::check_chain_path(path)?;
             check_writable(path)?;
         }
         Ok(self.common.output.clone())
+    }
+
+    /// Reads the chain, and tells the user what was assumed.
+    pub fn load(&mut self, chain: &ChainArgs) -> Result<Input> {
+        let mut input = with_bar("Reading", |_| chain.load())?;
+        self.notices(std::mem::take(&mut input.notices));
+        Ok(input)
     }
 
     /// Tells the user what was assumed: at once on standard error, and later in the JSON.

@@ -32,6 +32,14 @@ impl Network {
         }
     }
 
+    /// Takes the undirected graph whose edges are on and above the diagonal of `weights`.
+    ///
+    /// # Errors
+    /// If it does not fit in memory.
+    pub fn from_triangle(weights: &Weights) -> Result<Self, Error> {
+        Ok(Self::trusted(weights.mirror_upper_triangle()?, false))
+    }
+
     pub(crate) fn trusted(weights: Weights, directed: bool) -> Self {
         Self { states: States::numbered(weights.size()), weights, directed }
     }

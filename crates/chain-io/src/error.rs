@@ -39,8 +39,40 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+    fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self(Box::new(Details { kind, file: None, line: None, message: message.to_string() }))
+    }
+
+    pub(crate) fn malformed(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Malformed, message)
+    }
+
+    pub(crate) fn ambiguous(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Ambiguous, message)
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn unsupported(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub(crate) fn too_large(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::TooLarge, message)
+    }
+
+    /// Names the line, unless one is named already.
+    pub(crate) fn at(mut self, line: impl Into<Option<u64>>) -> Self {
+        self.0.line = self.0.line.or(line.into());
+        self
+    }
+
+    /// Adds a sentence on what may help.
+    pub(crate) fn hint(mut self, hint: &str) -> Self {
+        self.0.message = format!("{}. {hint}", self.0.message);
+        self
     }
 
     /// Names the file, unless one is named already.
@@ -92,5 +124,31 @@ impl From<io::Error> for Error {
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)
+    }
+}
+
+impl From<chain_core::Error> for Error {
+    fn from(error: chain_core::Error) -> Self {
+        use chain_core::Error::{Malformed, OutOfMemory, TooManyStates};
+        match error {
+            OutOfMemory(_) | TooManyStates { .. } => Self::too_large(error),
+            Malformed(_) => Self::malformed(error),
+            _ => Self::invalid(error),
+        }
+    }
+}
+
+impl From<chain_core::memory::OutOfMemory> for Error {
+    fn from(error: chain_core::memory::OutOfMemory) -> Self {
+        Self::too_large(error)
+    }
+}
+
+impl From<chain_graph::Error> for Error {
+    fn from(error: chain_graph::Error) -> Self {
+        match error {
+            chain_graph::Error::Core(error) => error.into(),
+            _ => Self::invalid(error),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{path::Path, str::FromStr};
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// A file format. Any of them may be compressed with gzip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,7 +61,7 @@ impl FromStr for Format {
             _ => {
                 let known = "csv, tsv, txt, xlsx, mtx, tra, npy, npz, edges, col and clq";
                 let message = format!("unknown format {name:?}: the formats are {known}");
-                return Err(Error::new(ErrorKind::Unsupported, message));
+                return Err(Error::unsupported(message));
             }
         })
     }

@@ -15,3 +15,9 @@ pub(crate) fn needs_guard(name: &str) -> bool {
         || name.starts_with(char::is_whitespace)
         || name.ends_with(char::is_whitespace)
 }
+
+/// The name behind the apostrophe, if `cell` is guarded.
+#[inline]
+pub(crate) fn unguarded(cell: &str) -> Option<&str> {
+    cell.strip_prefix('\'').filter(|name| needs_guard(name))
+}

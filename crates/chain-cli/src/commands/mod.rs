@@ -1,11 +1,13 @@
 //! One module for each command, with its `Args` and its `run`.
 
+mod convert;
 mod manual;
 
 use crate::session::{Outcome, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Convert(convert::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
 }
@@ -13,6 +15,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, session: &mut Session) -> anyhow::Result<Outcome> {
         match self {
+            Self::Convert(args) => convert::run(args, session),
             Self::Completions(args) => manual::completions(args, session),
             Self::Man(args) => manual::man(args, session),
         }

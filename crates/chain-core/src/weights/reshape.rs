@@ -78,8 +78,44 @@ impl Weights {
         Ok(super::transposed(self.size(), |from| self.row(from))?.finish())
     }
 
+    /// The symmetric matrix that has this one's diagonal and upper triangle.
+    ///
+    /// # Errors
+    /// If the result does not fit in memory.
+    pub fn mirror_upper_triangle(&self) -> Result<Self, Error> {
+        let size = self.size();
+        let upper = |from: usize| self.row(from).iter().skip_while(move |entry| entry.0 < from);
+        let mut starts = memory::zeroed::<usize>(size + 1)?;
+        for from in 0..size {
+            for (to, _) in upper(from) {
+                starts[from + 1] += 1;
+                starts[to + 1] += usize::from(to != from);
+            }
+        }
+        (0..size).for_each(|from| starts[from + 1] += starts[from]);
+        memory::ensure(12.0 * starts[size] as f64)?;
+        let (mut targets, mut values) =
+            (memory::zeroed(starts[size])?, memory::zeroed(starts[size])?);
+        // A row has all its mirrored entries by the time that its own are due, so it is in order.
+        let mut next = starts.clone();
+        let mut put = |from: usize, to: usize, value| {
+            (targets[next[from]], values[next[from]]) = (to as u32, value);
+            next[from] += 1;
+        };
+        for from in 0..size {
+            upper(from).for_each(|(to, value)| put(from, to, value));
+            upper(from)
+                .filter(|entry| entry.0 != from)
+                .for_each(|(to, value)| put(to, from, value));
+        }
+        Ok(RowBuilder { starts, targets, values }.finish())
+    }
+
     /// Empties these rows, and with `looped` puts 1 on their diagonal.
-    pub(crate) fn with_loops_only(&self, rows: &[usize], looped: bool) -> Result<Self, Error> {
+    ///
+    /// # Errors
+    /// If a row does not exist, or the result does not fit in memory.
+    pub fn with_loops_only(&self, rows: &[usize], looped: bool) -> Result<Self, Error> {
         let mut chosen = vec![false; self.size()];
         for &from in rows {
             check_state(from, self.size())?;

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use chain_core::States;
+
 use crate::guard::needs_guard;
 
 /// Writes a CSV file cell by cell.
@@ -64,6 +66,17 @@ impl<W: Write> CsvWriter<W> {
             self.cell("\"")
         } else {
             self.cell(text)
+        }
+    }
+
+    /// Adds the name of a state.
+    ///
+    /// # Panics
+    /// If there is no such state.
+    pub fn state(&mut self, states: &States, state: usize) -> &mut Self {
+        match states.first_number() {
+            Some(first) => self.integer((first + state) as u64),
+            None => self.text(&states.name(state)),
         }
     }
 

@@ -1,9 +1,12 @@
 //! Writing files.
 
+mod chain;
 mod csv;
 mod npy;
 mod output;
+mod text;
 
+pub use chain::{check_chain_path, write_chain, write_labelled_chain};
 pub use csv::CsvWriter;
 pub use npy::{NpyElement, NpyWriter, write_npy};
 pub use output::{Output, discard_unfinished, write_file};

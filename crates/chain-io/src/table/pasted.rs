@@ -1,0 +1,137 @@
+//! Matrices as Python, MATLAB, R, Mathematica and LaTeX spell them.
+
+use crate::text::{Text, parse_number};
+use crate::wording::quoted;
+use crate::{Error, Result};
+
+const OPENING: [char; 2] = ['[', '{'];
+const CLOSING: [char; 2] = [']', '}'];
+
+/// Whether a file that starts with `text` holds such a matrix, and not a table.
+pub(super) fn is_pasted(text: &str) -> bool {
+    let mut lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with(['#', '%']))
+        .peekable();
+    let Some(&first) = lines.peek() else { return false };
+    let opens = first.split_once(OPENING).is_some_and(|(before, after)| {
+        let row = after.trim_start_matches(OPENING).split(CLOSING).next().unwrap_or_default();
+        let is_nested = after.trim_start().starts_with(OPENING);
+        let is_interval = !is_nested && first.contains(')') && before.is_empty();
+        let is_code = before.is_empty() || before.trim_end().ends_with(['=', '(']);
+        let closes_early =
+            !is_nested && after.split_once(CLOSING).is_some_and(|(_, rest)| rest.len() > 2);
+        is_code
+            && !is_interval
+            && !closes_early
+            && cells(&row.replace(';', " ")).iter().take(3).all(|cell| parse_number(cell).is_some())
+    });
+    let ends_rows = first.ends_with(';') && first.matches(';').count() == 1;
+    let is_one_line = first.contains(';') && lines.clone().count() == 1;
+    opens
+        || ends_rows
+        || is_one_line
+        || first.starts_with("\\begin{")
+        || lines.take(2).any(|line| line.starts_with("[1,] "))
+}
+
+/// The matrix as a plain table, and whether all its cells are numbers.
+pub(super) fn as_table(matrix: &str) -> Result<(Text<'static>, bool)> {
+    let lines = matrix.lines().map(|line| without_comment(line).trim());
+    let matrix = lines.filter(|line| {
+        !line.starts_with("\\begin{") && !line.starts_with("\\end{") || line.contains('&')
+    });
+    let matrix = matrix.collect::<Vec<_>>().join("\n");
+    let (mut table, mut all_numbers) = ("sep=;\n".to_owned(), true);
+    for row in rows(&matrix)? {
+        let cells = cells(&row);
+        all_numbers &= cells.iter().all(|cell| cell.is_empty() || parse_number(cell).is_some());
+        if !cells.is_empty() {
+            table += &cells.join(";");
+            table.push('\n');
+        }
+    }
+    // Counting `sep=` as line 0 makes each line's number that of its row.
+    Ok((Text::from_bytes(table.into(), 0), all_numbers))
+}
+
+fn without_comment(line: &str) -> &str {
+    let end = line
+        .find("# ")
+        .into_iter()
+        .chain(line.find(" % ").filter(|&at| line[at..].contains(char::is_alphabetic)))
+        .min();
+    if line.trim_start().starts_with('%') { "" } else { &line[..end.unwrap_or(line.len())] }
+}
+
+fn rows(matrix: &str) -> Result<Vec<String>> {
+    if matrix.lines().any(|line| line.starts_with("[1,] ")) {
+        // R numbers the rows `[1,]` and the columns `[,1]`.
+        let unnumbered = |line: &str| {
+            line.split_whitespace()
+                .filter(|word| !word.starts_with('['))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        return Ok(matrix.lines().map(unnumbered).collect());
+    }
+    if matrix.contains('&') {
+        let cell = |cell: &str| cell.replace("\\frac{", "").replace("}{", "/").replace('}', "");
+        let body = matrix.split("\\end{").next().unwrap_or_default();
+        let body = if body.starts_with("\\begin{") {
+            body.split_once('}').unwrap_or_default().1
+        } else {
+            body
+        };
+        return Ok(body
+            .split("\\\\")
+            .map(|row| row.split('&').map(cell).collect::<Vec<_>>().join(" "))
+            .collect());
+    }
+    let Some((_, opened)) = matrix.split_once(OPENING) else {
+        return Ok(matrix.split([';', '\n']).map(str::to_owned).collect());
+    };
+    let (inner, after) =
+        opened.rsplit_once(CLOSING).ok_or_else(|| Error::malformed("a bracket is never closed"))?;
+    // Whatever else follows, such as `.T` or `/ 10`, would change the matrix.
+    let rest = after.trim_matches([',', ')', ';', ' ', '\n']);
+    if !rest.is_empty() && (!rest.starts_with("dtype=") || rest.contains(')')) {
+        return Err(Error::malformed(format!("unexpected {} after the matrix", quoted(rest))));
+    }
+    Ok(if inner.contains(OPENING) {
+        let row = |piece: &str| {
+            piece
+                .trim_start_matches([',', ';', ' ', '\t', '\n'])
+                .trim_start_matches(OPENING)
+                .to_owned()
+        };
+        inner.split(CLOSING).map(row).collect()
+    } else {
+        inner.replace("...\n", " ").split([';', '\n']).map(str::to_owned).collect()
+    })
+}
+
+/// Spaces and commas both separate, but for the commas of `0,5 0,5`.
+fn cells(row: &str) -> Vec<String> {
+    let row = row.split('/').map(str::trim).collect::<Vec<_>>().join("/").replace(" %", "%");
+    let words: Vec<_> = row.split_whitespace().collect();
+    let is_decimal = |word: &&str| {
+        !word.contains(',')
+            || (!word.ends_with(',')
+                && word.matches([',', '.']).count() == 1
+                && parse_number(word).is_some())
+    };
+    if words.len() != 1 && words.iter().all(is_decimal) {
+        return words.into_iter().map(str::to_owned).collect();
+    }
+    let pieces = row.trim_end_matches(',').split(',');
+    let words = |piece: &str| {
+        if piece.trim().is_empty() {
+            vec![String::new()]
+        } else {
+            piece.split_whitespace().map(str::to_owned).collect()
+        }
+    };
+    pieces.flat_map(words).collect()
+}
