@@ -9,6 +9,8 @@ use crate::{Chain, Distribution, Error, Product, Progress, TRUNCATION_ERROR, Wei
 const WORK_LIMIT: f64 = 1e14;
 /// How near its limit a vector must come, to be said to have reached it.
 const SETTLED: f64 = 1e-10;
+/// How many steps round as much as one squaring.
+const SQUARING_ERROR: f64 = 32.0;
 /// Steps between two looks at the limit.
 const LOOK_EVERY: u64 = 32;
 
@@ -38,6 +40,8 @@ pub struct Evolution<'a> {
     scratch: Vec<f64>,
     limit: Option<Vec<f64>>,
     settled: bool,
+    /// Products with the matrix so far.
+    products: f64,
     progress: Progress<'a>,
 }
 
@@ -83,7 +87,7 @@ impl<'a> Evolution<'a> {
             current,
             scratch,
             limit: None,
-            settled: false,
+            settled: false, products: 0.0,
             progress,
         })
     }
@@ -95,7 +99,7 @@ impl<'a> Evolution<'a> {
     }
 
     /// Stops stepping once the vector is within 1e-10 of `limit`, which a step must leave
-    /// unchanged: in L1 for a distribution, and at every state for expectations. It can never move
+    /// unchanged: in L1 for a distribution, and relative to each entry for expectations. It can never move
     /// away again. Small changes alone would prove nothing. `chain-solve` finds such limits.
     ///
     /// # Errors
@@ -117,6 +121,15 @@ impl<'a> Evolution<'a> {
     /// If this follows expectations that cannot be scaled to a distribution.
     pub fn distribution(&self) -> Result<Distribution, Error> {
         Distribution::from_weights(self.current())
+    }
+
+    /// An allowance for the rounding so far, and for having stopped at a limit: in L1 for a
+    /// distribution, and relative to each expectation of nonnegative values.
+    pub fn error_bound(&self) -> f64 {
+        let widest = self.step.rows().map(|row| row.len()).max().unwrap_or(0) as f64;
+        let rounding = f64::EPSILON * (2.0 + widest.sqrt()) * (1.0 + self.products);
+        // A limit is itself known only about as well as it is approached.
+        rounding + if self.limit.is_some() { 3.0 * SETTLED } else { 0.0 }
     }
 
     /// How many single steps it would take to advance by `time`: none if squaring is cheaper.
@@ -173,6 +186,7 @@ impl<'a> Evolution<'a> {
                 power = power.followed_by(&power)?;
             }
             self.current = multiplied(&power, &self.current, self.forward);
+            self.products += f64::from(squarings + 1) * SQUARING_ERROR;
             return Ok(());
         }
         let surely = Poisson::surely_reached(mean) as u64;
@@ -259,6 +273,7 @@ impl<'a> Evolution<'a> {
             }
         }
         self.current = current;
+        self.products += f64::from(steps.ilog2() + 1) * SQUARING_ERROR;
         if let Some((sum, (_, total))) = sum.zip(sums) {
             *sum = total;
         }
@@ -281,10 +296,7 @@ impl<'a> Evolution<'a> {
             None => return Err(too_much),
         };
         // Laying out the matrix costs about as much as this many plain steps.
-        if self.product.is_none()
-            && steps > 0
-            && (steps > 4 || self.scratch.iter().any(|&value| value != 0.0))
-        {
+        if self.product.is_none() && self.products + steps as f64 > 8.0 {
             let lay_out = if self.forward { Product::from_left } else { Product::from_right };
             self.product = Some(lay_out(&self.step)?);
         }
@@ -311,6 +323,7 @@ impl<'a> Evolution<'a> {
                     None => self.scratch = multiplied(&self.step, &self.current, self.forward),
                 }
                 std::mem::swap(&mut self.current, &mut self.scratch);
+                self.products += 1.0;
             }
             Ok(())
         };
@@ -320,8 +333,11 @@ impl<'a> Evolution<'a> {
 
     fn has_settled(&self) -> bool {
         self.limit.as_ref().is_some_and(|limit| {
-            let gaps = limit.iter().zip(&self.current).map(|(limit, now)| (limit - now).abs());
-            (if self.forward { gaps.sum() } else { gaps.fold(0.0, f64::max) }) <= SETTLED
+            if self.forward {
+                2.0 * crate::total_variation(limit, &self.current) <= SETTLED
+            } else {
+                limit.iter().zip(&self.current).all(|(limit, now)| (limit - now).abs() <= SETTLED * limit.abs())
+            }
         })
     }
 }

@@ -79,6 +79,16 @@ impl<'a> Row<'a> {
         found.map_or(0.0, |at| self.values[at])
     }
 
+    /// The sum of the entries outside column `own`: the chance or rate of leaving that state.
+    #[inline]
+    pub fn sum_without(&self, own: usize) -> f64 {
+        if self.len() <= 16 {
+            return self.iter().fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value });
+        }
+        let (before, after) = self.values.split_at(self.targets.partition_point(|&to| (to as usize) < own));
+        accurate_sum(before) + accurate_sum(&after[usize::from(self.get(own) > 0.0)..])
+    }
+
     /// The sum of the entries.
     #[inline]
     pub fn sum(&self) -> f64 {

@@ -1,0 +1,203 @@
+//! The linear problems of one class, and the choice among the methods that solve them.
+
+mod elimination;
+mod multilevel;
+mod scalar;
+mod sweeps;
+mod system;
+
+use self::elimination::Plan;
+pub(crate) use self::scalar::{add_multiple, add_product, dot};
+pub(crate) use self::sweeps::{Sweeps, in_pool};
+pub(crate) use self::system::{Cutter, System};
+use crate::balance::Potentials;
+use crate::wide::Wide;
+use crate::{Accuracy, Error, Method, Solver};
+
+/// Up to this size a class is not worth ordering.
+const SMALL: usize = 96;
+/// Up to this size a class is always eliminated, which gives every digit.
+pub(crate) const MODERATE: usize = 1000;
+/// Elimination comes first while it needs at most this many operations for each transition.
+const CHEAP: f64 = 1e4;
+/// The most operations that elimination may take as a last resort: about an hour.
+const WORK_LIMIT: f64 = 1e14;
+
+/// Which side of A the unknown vector stands on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// x A = b: expected visits, given the arrivals.
+    Left,
+    /// A v = b: expected sums until the class is left.
+    Right,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Task {
+    /// Overwrite the one column with a multiple of the stationary distribution. The error is
+    /// relative to each entry if `relative`, and otherwise in L1.
+    Stationary { relative: bool },
+    /// Replace each column b by the solution. The error is relative to each entry, or to `floor`
+    /// if that is larger.
+    Solve { side: Side, floor: Wide },
+}
+
+/// The methods' common signature: the bound that was proved, without the allowance for rounding.
+/// The columns are left unchanged unless it is within the solver's tolerance.
+type Attempt = Result<f64, Error>;
+
+pub(crate) fn solve(
+    solver: &Solver<'_>,
+    system: &System<'_>,
+    task: Task,
+    columns: &mut [Vec<Wide>],
+) -> Result<Accuracy, Error> {
+    let mut choice = Choice {
+        solver,
+        task,
+        best: Accuracy {
+            method: solver.only.unwrap_or(Method::Multilevel),
+            error_bound: f64::INFINITY,
+        },
+    };
+    match solver.only {
+        Some(method) => _ = choice.attempt(method, system, columns, WORK_LIMIT)?,
+        None => choice.choose(system, columns)?,
+    }
+    solver.accept(choice.best)
+}
+
+struct Choice<'a> {
+    solver: &'a Solver<'a>,
+    task: Task,
+    best: Accuracy,
+}
+
+impl Choice<'_> {
+    fn choose(&mut self, system: &System<'_>, columns: &mut [Vec<Wide>]) -> Result<(), Error> {
+        let (size, entries) = (system.size(), system.weights.stored_count());
+        let cheap = (CHEAP * entries as f64 * columns.len() as f64).max((MODERATE as f64).powi(3));
+        let direct = if size <= SMALL || entries > size * size / 16 {
+            Method::DenseElimination
+        } else {
+            Method::SparseElimination
+        };
+        if self.attempt(Method::DetailedBalance, system, columns, cheap)? {
+            return Ok(());
+        }
+        if size <= MODERATE || direct == Method::DenseElimination {
+            return self.in_turn(
+                &[
+                    (direct, cheap),
+                    (Method::Sweeps, 0.0),
+                    (Method::Multilevel, 0.0),
+                    (direct, WORK_LIMIT),
+                ],
+                system,
+                columns,
+            );
+        }
+        let thin = is_thin(system);
+        if !thin && self.attempt(Method::Sweeps, system, columns, 0.0)? {
+            return Ok(());
+        }
+        let orderable =
+            thin || size < 200_000 || system.layers(0, 2 * WORK_LIMIT.cbrt() as usize).is_some();
+        let methods = [(direct, cheap), (Method::Multilevel, 0.0), (direct, WORK_LIMIT)];
+        let methods = &methods[usize::from(!thin)..2 + usize::from(orderable)];
+        let layers = system.is_scattered().then(|| system.layers(0, size / 8)).flatten();
+        let Some(layers) = layers
+            .and_then(|layers| system.layers(layers.order[size - 1], size))
+            .filter(|layers| layers.depth > 16)
+        else {
+            return self.in_turn(methods, system, columns);
+        };
+        let states = || layers.order.iter().map(|&state| state as usize);
+        let mut moved: Vec<Vec<_>> =
+            columns.iter().map(|column| states().map(|state| column[state]).collect()).collect();
+        self.in_turn(methods, &system.renumbered(&layers.order)?, &mut moved)?;
+        for (column, moved) in columns.iter_mut().zip(moved) {
+            states().zip(moved).for_each(|(state, value)| column[state] = value);
+        }
+        Ok(())
+    }
+
+    fn in_turn(
+        &mut self,
+        methods: &[(Method, f64)],
+        system: &System<'_>,
+        columns: &mut [Vec<Wide>],
+    ) -> Result<(), Error> {
+        for &(method, work_limit) in methods {
+            if self.attempt(method, system, columns, work_limit)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `method` solves the task. `work_limit` bounds the operations of an elimination.
+    fn attempt(
+        &mut self,
+        method: Method,
+        system: &System<'_>,
+        columns: &mut [Vec<Wide>],
+        work_limit: f64,
+    ) -> Result<bool, Error> {
+        let (solver, task) = (self.solver, self.task);
+        let attempt = match (method, task) {
+            (Method::DetailedBalance, Task::Stationary { .. }) => {
+                Ok(Potentials::stationary(&system.weights, solver.tolerance, &mut columns[0]))
+            }
+            (Method::Sweeps, Task::Stationary { relative: false }) => {
+                sweeps::stationary(solver, system, &mut columns[0])
+            }
+            (Method::Multilevel, _) => multilevel::solve(solver, system, task, columns),
+            (Method::DenseElimination | Method::SparseElimination, _) => {
+                let plan = match method {
+                    Method::DenseElimination => Ok(Some(Plan::dense(system.size()))),
+                    _ => Plan::sparse(&system.weights, work_limit),
+                };
+                plan.and_then(|plan| match plan {
+                    Some(plan) if plan.work() <= work_limit => {
+                        elimination::solve(solver, system, &plan, task, columns)
+                    }
+                    _ => Ok(f64::INFINITY),
+                })
+            }
+            _ => Ok(f64::INFINITY),
+        };
+        let error_bound = match attempt {
+            // Elimination that would not fit gives way to iteration, which has nothing lighter behind it.
+            Err(Error::Core(chain_core::Error::OutOfMemory(_))) if method < Method::Sweeps => {
+                f64::INFINITY
+            }
+            attempt => attempt?,
+        };
+        if error_bound < self.best.error_bound {
+            self.best = Accuracy { method, error_bound };
+        }
+        Ok(error_bound <= solver.tolerance)
+    }
+}
+
+/// Whether elimination looks cheap. Ordering a graph that fills in costs far more than solving it
+/// by iteration, so this must be guessed first. A layer of a search is a separator, and its size
+/// foretells the fill, except in graphs like trees.
+pub(crate) fn is_thin(system: &System<'_>) -> bool {
+    let widest = ((CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
+    system.layers(0, widest).is_some() || cycle_count(system) < MODERATE * 4
+}
+
+/// About how many edges a spanning tree would leave out, if every transition has its reverse.
+fn cycle_count(system: &System<'_>) -> usize {
+    let (size, entries) = (system.size(), system.weights.stored_count());
+    if entries > 3 * size + MODERATE * 8 {
+        return entries;
+    }
+    let edges = system
+        .weights
+        .entries()
+        .filter(|&(from, to, _)| from < to || system.weights.row(to).get(from) == 0.0);
+    edges.count().saturating_sub(size)
+}

@@ -1,0 +1,168 @@
+//! One communication class as a linear system.
+
+use std::borrow::Cow;
+
+use chain_core::{Weights, memory};
+use chain_graph::{Class, Classes};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use crate::Error;
+
+/// The matrix A = D − W of a class. W holds the weights between its states, and D what leaves each
+/// state: the sum of its row of W, and its leak out of the class. The diagonal of W is never read.
+#[derive(Debug, Clone)]
+pub(crate) struct System<'a> {
+    pub weights: Cow<'a, Weights>,
+    pub leaks: Vec<f64>,
+}
+
+/// Cuts the classes out of one matrix.
+pub(crate) struct Cutter<'a> {
+    weights: &'a Weights,
+    labels: &'a [u32],
+    /// Each state's place within its class.
+    places: Vec<u32>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(weights: &'a Weights, classes: &'a Classes) -> Self {
+        let mut places = vec![0; weights.size()];
+        if !classes.is_irreducible() {
+            classes.iter().for_each(|class| {
+                (0..).zip(class.states).for_each(|(place, &state)| places[state as usize] = place)
+            });
+        }
+        Self { weights, labels: classes.labels(), places }
+    }
+
+    pub fn system(&self, class: Class<'_>) -> Result<System<'a>, Error> {
+        if class.states.len() == self.weights.size() {
+            return Ok(System {
+                weights: Cow::Borrowed(self.weights),
+                leaks: vec![0.0; self.weights.size()],
+            });
+        }
+        restricted(self.weights, class.states, |to| {
+            (self.labels[to] as usize == class.index).then(|| self.places[to])
+        })
+    }
+}
+
+/// The system of `states` in that order, where `place` numbers them and knows no others.
+fn restricted(
+    weights: &Weights,
+    states: &[u32],
+    place: impl Fn(usize) -> Option<u32>,
+) -> Result<System<'static>, Error> {
+    let rows = states.iter().map(|&state| weights.row(state as usize));
+    let entries = rows.clone().map(|row| row.len()).sum();
+    let (mut targets, mut values) =
+        (memory::with_capacity(entries)?, memory::with_capacity(entries)?);
+    let (mut starts, mut leaks) =
+        (memory::with_capacity(states.len() + 1)?, memory::with_capacity(states.len())?);
+    starts.push(0);
+    for row in rows {
+        let mut leak = 0.0;
+        for (to, value) in row.iter() {
+            if let Some(place) = place(to) {
+                targets.push(place);
+                values.push(value);
+            } else {
+                leak += value;
+            }
+        }
+        starts.push(targets.len());
+        leaks.push(leak);
+    }
+    Ok(System { weights: Cow::Owned(Weights::from_csr(starts, targets, values)?), leaks })
+}
+
+/// The states in breadth-first order, and the shape of that search.
+pub(crate) struct Layers {
+    pub order: Vec<u32>,
+    pub depth: usize,
+}
+
+impl System<'_> {
+    pub fn size(&self) -> usize {
+        self.leaks.len()
+    }
+
+    /// The diagonal of A.
+    pub fn leaving(&self) -> Vec<f64> {
+        self.weights
+            .par_states()
+            .map(|state| self.weights.row(state).sum_without(state) + self.leaks[state])
+            .collect()
+    }
+
+    /// Searches from `root`, unless a layer has more than `widest` states.
+    pub fn layers(&self, root: u32, widest: usize) -> Option<Layers> {
+        let mut seen = vec![false; self.size()];
+        seen[root as usize] = true;
+        let (mut order, mut head, mut depth) = (vec![root], 0, 0);
+        while head < order.len() {
+            let end = order.len();
+            if end - head > widest {
+                return None;
+            }
+            for at in head..end {
+                let targets = self.weights.row(order[at] as usize).targets;
+                order.extend(
+                    targets.iter().filter(|&&to| !std::mem::replace(&mut seen[to as usize], true)),
+                );
+            }
+            (head, depth) = (end, depth + 1);
+        }
+        Some(Layers { order, depth })
+    }
+
+    /// Whether most transitions lead far away in the numbering, and so in memory.
+    pub fn is_scattered(&self) -> bool {
+        let sample = (0..self.size()).step_by(self.size().div_ceil(256));
+        let far = |from: usize| {
+            self.weights
+                .row(from)
+                .iter()
+                .map(move |(to, _)| if to.abs_diff(from) > self.size() / 16 { 1 } else { -1 })
+        };
+        sample.flat_map(far).sum::<i64>() > 0
+    }
+
+    /// The same system with its states in this order.
+    pub fn renumbered(&self, order: &[u32]) -> Result<System<'static>, Error> {
+        let mut places = vec![0; self.size()];
+        (0..).zip(order).for_each(|(place, &state)| places[state as usize] = place);
+        let weights = restricted(&self.weights, order, |to| Some(places[to]))?.weights;
+        Ok(System {
+            weights,
+            leaks: order.iter().map(|&state| self.leaks[state as usize]).collect(),
+        })
+    }
+
+    /// A state that is unlikely to be rare: where a random walk has got to after a while.
+    pub fn typical_state(&self) -> usize {
+        let mut random = chain_core::stream(0, 0);
+        let (mut state, mut work) = (0, 0);
+        while work < self.weights.stored_count() / 8 + 64 {
+            let row = self.weights.row(state);
+            let mut rest = random.random::<f64>() * row.sum_without(state);
+            let next = row.iter().filter(|entry| entry.0 != state).find(|entry| {
+                rest -= entry.1;
+                rest <= 0.0
+            });
+            state = next.map_or(state, |entry| entry.0);
+            work += row.len();
+        }
+        state
+    }
+
+    /// Lets a closed class leak at `root`. The visits of a chain that starts there are then in
+    /// proportion to the stationary distribution.
+    pub fn drained(&self, root: usize) -> System<'_> {
+        let mut leaks = self.leaks.clone();
+        leaks[root] = self.weights.row(root).sum_without(root).min(f64::MAX / 4.0);
+        System { weights: Cow::Borrowed(&self.weights), leaks }
+    }
+}
