@@ -87,7 +87,8 @@ impl<'a> Evolution<'a> {
             current,
             scratch,
             limit: None,
-            settled: false, products: 0.0,
+            settled: false,
+            products: 0.0,
             progress,
         })
     }
@@ -336,7 +337,10 @@ impl<'a> Evolution<'a> {
             if self.forward {
                 2.0 * crate::total_variation(limit, &self.current) <= SETTLED
             } else {
-                limit.iter().zip(&self.current).all(|(limit, now)| (limit - now).abs() <= SETTLED * limit.abs())
+                limit
+                    .iter()
+                    .zip(&self.current)
+                    .all(|(limit, now)| (limit - now).abs() <= SETTLED * limit.abs())
             }
         })
     }

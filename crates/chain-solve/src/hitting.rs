@@ -130,7 +130,10 @@ impl Solver<'_> {
         let states = chain.state_count();
         let (is_target, ends) = goal.ends(states)?;
         goal.rewards.map_or(Ok(()), |rewards| check_rewards(rewards, states))?;
-        let passage = Passage::new(Cow::Owned(chain.weights().without_rows(&ends)?), states)?;
+        let passage = Passage::new(
+            Cow::Owned(chain.weights().through_hub()?.with_loops_only(&ends, false)?),
+            states,
+        )?;
 
         const ARRIVES: u8 = 1;
         const MISSES: u8 = 2;

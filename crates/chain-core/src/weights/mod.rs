@@ -83,9 +83,12 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn sum_without(&self, own: usize) -> f64 {
         if self.len() <= 16 {
-            return self.iter().fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value });
+            return self
+                .iter()
+                .fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value });
         }
-        let (before, after) = self.values.split_at(self.targets.partition_point(|&to| (to as usize) < own));
+        let (before, after) =
+            self.values.split_at(self.targets.partition_point(|&to| (to as usize) < own));
         accurate_sum(before) + accurate_sum(&after[usize::from(self.get(own) > 0.0)..])
     }
 

@@ -68,7 +68,8 @@ impl Weights {
     /// # Errors
     /// If a value is negative or not finite, or the result does not fit in memory.
     pub fn map_entries(&self, value: impl Fn(usize, usize, f64) -> f64) -> Result<Self, Error> {
-        let RowBuilder { mut starts, mut targets, mut values } = RowBuilder::new(self.size(), self.entry_count())?;
+        let RowBuilder { mut starts, mut targets, mut values } =
+            RowBuilder::new(self.size(), self.entry_count())?;
         for (from, row) in self.rows().enumerate() {
             targets.extend_from_slice(row.targets);
             values.extend(row.iter().map(|(to, entry)| value(from, to, entry)));
@@ -92,7 +93,6 @@ impl Weights {
         Ok(super::transposed(self.size(), |from| self.row(from))?.finish())
     }
 
-<<<<<<< Updated upstream
     /// The symmetric matrix that has this one's diagonal and upper triangle.
     ///
     /// # Errors
@@ -124,16 +124,6 @@ impl Weights {
                 .for_each(|(to, value)| put(to, from, value));
         }
         Ok(RowBuilder { starts, targets, values }.finish())
-=======
-    /// The same matrix with these rows empty. Other [uniform rows](Self::with_uniform_rows) lead to
-    /// a [hub](Self::through_hub).
-    ///
-    /// # Errors
-    /// If there is no such row, or the result does not fit in memory.
-    pub fn without_rows(&self, rows: &[usize]) -> Result<Self, Error> {
-        rows.iter().try_for_each(|&row| check_state(row, self.size()))?;
-        self.through_hub()?.with_loops_only(rows, false)
->>>>>>> Stashed changes
     }
 
     /// Empties these rows, and with `looped` puts 1 on their diagonal.
