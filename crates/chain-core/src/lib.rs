@@ -21,6 +21,7 @@ mod distribution;
 mod error;
 mod evolution;
 pub mod memory;
+mod metropolis;
 mod power;
 mod product;
 mod progress;

@@ -23,6 +23,10 @@ pub enum Error {
     TooMuchWork { years: f64, limit: f64 },
     #[error("the graph has more than the limit of {limit} feasible configurations")]
     TooManyConfigurations { limit: usize },
+    #[error("the chains did not converge at fugacity {fugacity:.4}, so ln Z cannot be estimated")]
+    RungNotConverged { fugacity: f64 },
+    #[error("a proposal's ratio is not a number: a log-weight is NaN, or a start has weight 0")]
+    RatioNotANumber,
     /// A kernel from another crate failed.
     #[error(transparent)]
     Kernel(Box<dyn std::error::Error + Send + Sync>),

@@ -23,14 +23,19 @@
 //! # Ok::<(), chain_mcmc::Error>(())
 //! ```
 
+mod count;
 mod diagnostics;
 mod error;
 mod hardcore;
+mod metropolis;
 mod packed;
 mod runner;
 
+pub use count::{CountError, ExactCount, Ladder, Partition, PartitionEstimate};
 pub use diagnostics::Summary;
 pub use error::{Error, Result};
 pub use hardcore::*;
+pub use metropolis::{ChainRng, Metropolis, MetropolisChain, Moves, Proposal, Weighted};
+pub use num_bigint::BigUint;
 pub use packed::{Generator, InstructionSet, Word};
 pub use runner::{Job, Kernel, Run, Settings, Trace};

@@ -1,8 +1,10 @@
 //! The crate against independent truth. Statistical tests are seeded, and allow five standard errors.
 
+mod count;
 mod diagnostics;
 mod kernels;
 mod matrix;
+mod metropolis;
 mod pinned_seeds;
 mod runner;
 
