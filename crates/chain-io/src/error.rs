@@ -75,7 +75,13 @@ impl Error {
         self
     }
 
-    /// Names the file, unless one is named already.
+    /// Says which column of a table the message is about.
+pub(crate) fn about_column(mut self, name: &str) -> Self {
+    self.0.message = format!("column {name:?}: {}", self.0.message);
+    self
+}
+
+/// Names the file, unless one is named already.
     pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file.get_or_insert_with(|| file.to_string());
         self

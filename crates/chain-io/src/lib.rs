@@ -37,6 +37,7 @@ mod numpy;
 mod options;
 mod read;
 mod rewards;
+mod sequences;
 mod source;
 mod table;
 mod text;
@@ -52,6 +53,7 @@ pub use labels::Labels;
 pub use notice::Notice;
 pub use options::{DecimalMark, Encoding, FileOptions, Layout, MatrixOptions};
 pub use rewards::read_rewards;
+pub use sequences::{FitOptions, Fitted, Period, fit};
 pub use source::Source;
 pub use text::parse_number;
 pub use write::{

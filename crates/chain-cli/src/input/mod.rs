@@ -5,6 +5,7 @@ mod file;
 mod graph;
 mod states;
 
-pub use chain::{ChainArgs, Input};
+pub use chain::{ChainArgs, DeadEnds, Input};
+pub use file::{FileArgs, source};
 #[allow(unused_imports)]
 pub use graph::{Graph, GraphArgs, GraphInput, GraphOptions};

@@ -174,7 +174,26 @@ impl<'a> Array<'a> {
             }
         }
         Ok(elements)
+}
+
+    /// Hands `visit` every element, piece by piece, in the file's order.
+    pub fn for_each_piece<T: Element>(
+        self,
+        mut visit: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<()> {
+        let mut reader: Box<dyn Read> = match self.data {
+            Data::Stream(reader) => reader,
+            Data::Stored { store, offset, .. } => store.reader_at(offset)?,
+        };
+        let mut buffer = vec![T::zeroed(); PIECE.min(self.count)];
+        for start in (0..self.count).step_by(PIECE) {
+            let piece = &mut buffer[..PIECE.min(self.count - start)];
+            self.dtype.fill(&mut reader, piece, None)?;
+            visit(piece)?;
+        }
+        Ok(())
     }
+
 }
 
 fn unsupported(dtype: &DType) -> Error {

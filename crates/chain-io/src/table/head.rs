@@ -171,7 +171,7 @@ pub(super) fn recurs(name: &str, rows: &[Record], columns: &[usize]) -> bool {
     rows.iter().any(|row| columns.iter().any(|&column| row.cell(column) == name))
 }
 
-pub(super) fn are_distinct<'a>(names: impl Iterator<Item = &'a str>) -> bool {
+pub(crate) fn are_distinct<'a>(names: impl Iterator<Item = &'a str>) -> bool {
     let mut seen = std::collections::HashSet::new();
     names.into_iter().all(|name| seen.insert(name))
 }

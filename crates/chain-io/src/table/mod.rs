@@ -17,8 +17,9 @@ mod vocabulary;
 mod workbook;
 
 pub(crate) use dialect::{Dialect, Separator};
-pub(crate) use head::{Head, Kind, Record};
+pub(crate) use head::{Head, Kind, Record, are_distinct};
 pub(crate) use records::{Cell, Records};
+pub(crate) use vocabulary::is_missing_value;
 pub(crate) use workbook::sheet_as_text;
 
 use crate::listing::{Listing, Purpose};

@@ -86,7 +86,7 @@ pub(super) fn is_total(name: &str) -> bool {
 }
 
 /// Whether `cell` is what a program writes where it has no value.
-pub(super) fn is_missing_value(cell: &str) -> bool {
+pub(crate) fn is_missing_value(cell: &str) -> bool {
     const WORDS: &[&str] = &[
         "na", "n/a", "<na>", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!", "#num!",
         "#name?",

@@ -1,0 +1,162 @@
+//! Counting transitions as they stream by.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+
+use foldhash::HashMap;
+
+use crate::memory::{self, OutOfMemory};
+use crate::{Counts, Error, States, Weights};
+
+/// Transitions among the first so many states are counted in a square, with no hashing.
+const SQUARE_STATES: usize = 1024;
+
+const NO_STATE: u32 = u32::MAX;
+
+/// Counts the transitions of sequences that arrive one state at a time, perhaps interleaved.
+///
+/// Sequences are told apart by small numbers, and a number can be used again after
+/// [`interrupt`](Self::interrupt). Memory follows the distinct transitions and the open sequences,
+/// not their length.
+///
+/// ```
+/// use chain_core::{Counter, States};
+///
+/// let mut counter = Counter::default();
+/// for (sequence, state) in [(0, 0), (1, 1), (0, 1), (1, 1)] {
+///     counter.observe(sequence, state)?;
+/// }
+/// let counts = counter.finish(States::numbered(2))?;
+/// assert_eq!((counts.get(0, 1), counts.get(1, 1), counts.total()), (1, 1, 2));
+/// # Ok::<(), chain_core::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Counter {
+    lag: usize,
+    /// At lag 1, the last state of each sequence.
+    last: Vec<u32>,
+    /// At other lags, its last states.
+    recent: Vec<VecDeque<u32>>,
+    square: Vec<u64>,
+    side: usize,
+    others: HashMap<(u32, u32), u64>,
+}
+
+impl Default for Counter {
+    fn default() -> Self {
+        Self::with_lag(NonZeroUsize::MIN)
+    }
+}
+
+impl Counter {
+    /// A counter of all the pairs that are `lag` steps apart.
+    pub fn with_lag(lag: NonZeroUsize) -> Self {
+        Self { lag: lag.get(), last: Vec::new(), recent: Vec::new(), square: Vec::new(), side: 0, others: HashMap::default() }
+    }
+
+    /// Takes the next state of a sequence.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    #[inline(always)]
+    pub fn observe(&mut self, sequence: usize, state: u32) -> Result<(), OutOfMemory> {
+        let earlier = match self.last.get_mut(sequence) {
+            Some(last) => std::mem::replace(last, state),
+            None => self.remember(sequence, state)?,
+        };
+        if earlier == NO_STATE { Ok(()) } else { self.add(earlier, state, 1) }
+    }
+
+    /// Takes the same state `times` times, in no more time than the lag takes.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn observe_repeated(&mut self, sequence: usize, state: u32, times: u64) -> Result<(), OutOfMemory> {
+        let singly = times.min(self.lag as u64);
+        (0..singly).try_for_each(|_| self.observe(sequence, state))?;
+        if times > singly { self.add(state, state, times - singly) } else { Ok(()) }
+    }
+
+    /// Ends a sequence, or marks a gap in it: no transition is counted across this point.
+    pub fn interrupt(&mut self, sequence: usize) {
+        self.last.get_mut(sequence).into_iter().for_each(|last| *last = NO_STATE);
+        self.recent.get_mut(sequence).into_iter().for_each(VecDeque::clear);
+    }
+
+    /// Ends a sequence in `state`, where it stays: each of its last states, as far back as the lag,
+    /// is followed by that one.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn absorb(&mut self, sequence: usize, state: u32) -> Result<(), OutOfMemory> {
+        let last = self.last.get(sequence).copied().filter(|&last| last != NO_STATE);
+        let recent = self.recent.get_mut(sequence).map(std::mem::take).unwrap_or_default();
+        self.interrupt(sequence);
+        last.into_iter().chain(recent).try_for_each(|from| self.add(from, state, 1))
+    }
+
+    /// The counts among `states`.
+    ///
+    /// # Errors
+    /// If there are no states, an index was observed that they do not have, or memory runs out.
+    pub fn finish(self, states: States) -> Result<Counts, Error> {
+        memory::ensure(40.0 * self.others.len() as f64)?;
+        let square = self.square.iter().enumerate().filter(|(_, count)| **count > 0);
+        let square = square.map(|(at, &count)| (at / self.side, at % self.side, count as f64));
+        let others = self.others.into_iter().map(|((from, to), count)| (from as usize, to as usize, count as f64));
+        Counts::new(Weights::from_triplets(states.len(), square.chain(others))?, states)
+    }
+
+    /// Stores `state`, and gives the one that is now a lag behind.
+    fn remember(&mut self, sequence: usize, state: u32) -> Result<u32, OutOfMemory> {
+        if self.lag == 1 {
+            lengthen(&mut self.last, sequence, NO_STATE)?;
+            return Ok(std::mem::replace(&mut self.last[sequence], state));
+        }
+        if sequence >= self.recent.len() {
+            lengthen(&mut self.recent, sequence, VecDeque::new())?;
+        }
+        let recent = &mut self.recent[sequence];
+        let earlier = if recent.len() == self.lag { recent.pop_front() } else { None };
+        recent.try_reserve(1).map_err(|_| OutOfMemory { bytes: 8.0 * recent.len() as f64 })?;
+        recent.push_back(state);
+        Ok(earlier.unwrap_or(NO_STATE))
+    }
+
+    #[inline(always)]
+    fn add(&mut self, from: u32, to: u32, count: u64) -> Result<(), OutOfMemory> {
+        if (from.max(to) as usize) < self.side {
+            let counted = &mut self.square[from as usize * self.side + to as usize];
+            *counted = counted.saturating_add(count);
+            return Ok(());
+        }
+        self.add_outside(from, to, count)
+    }
+
+    fn add_outside(&mut self, from: u32, to: u32, count: u64) -> Result<(), OutOfMemory> {
+        let needed = from.max(to) as usize + 1;
+        if needed <= SQUARE_STATES {
+            let side = needed.next_power_of_two();
+            let mut square = memory::zeroed(side * side)?;
+            for (new, old) in square.chunks_mut(side).zip(self.square.chunks(self.side.max(1))) {
+                new[..old.len()].copy_from_slice(old);
+            }
+            (self.square, self.side) = (square, side);
+            return self.add(from, to, count);
+        }
+        if self.others.len() == self.others.capacity() {
+            memory::ensure(40.0 * self.others.len() as f64)?;
+        }
+        let counted = self.others.entry((from, to)).or_default();
+        *counted = counted.saturating_add(count);
+        Ok(())
+    }
+}
+
+/// Makes `index` a place in `vector`, with room to spare.
+fn lengthen<T: Clone>(vector: &mut Vec<T>, index: usize, filler: T) -> Result<(), OutOfMemory> {
+    // Each item may come to own a small allocation too.
+    memory::ensure(4.0 * index as f64 * size_of::<T>() as f64)?;
+    vector.resize(index + 1 + index / 2, filler);
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Files of one state a line, or one sequence a line.
+
+use super::arrangement::LinesPlan;
+use super::tally::Tally;
+use crate::limits::make_room;
+use crate::table::{Records, Separator};
+use crate::text::{Block, NameTable, Text, Unresolved};
+use crate::wording::quoted;
+use crate::{Error, Notice, Result, Source};
+
+/// Among the values, the end of a sequence.
+const END: u32 = u32::MAX - 1;
+
+#[derive(Default)]
+struct Part {
+    values: Vec<u32>,
+    unresolved: Unresolved,
+}
+
+pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tally) -> Result<()> {
+    // Empty cells wait, since at the end of a sequence they are only padding.
+    let (mut waiting, mut begun) = (0u64, false);
+    let (mut first, mut recurs) = (None, false);
+    text.parse_blocks(
+        tally,
+        |tally, block, part| parse(block, plan, &tally.names, part),
+        |tally, _, part: &mut Part| {
+            tally.names.resolve(part.values.iter_mut(), &mut part.unresolved)?;
+            if !recurs && let Some(&value) = part.values.first() {
+                let later = &part.values[usize::from(first.is_none())..];
+                recurs = later.contains(first.get_or_insert(value));
+            }
+            for &value in &part.values {
+                match value {
+                    Tally::EMPTY => waiting += u64::from(begun),
+                    END => {
+                        (waiting, begun) = (0, false);
+                        tally.close_all()?;
+                    }
+                    _ => {
+                        (0..std::mem::take(&mut waiting)).try_for_each(|_| tally.push_repeated(0, Tally::EMPTY, 1))?;
+                        begun = true;
+                        tally.push(0, value)?;
+                    }
+                }
+            }
+            Ok(())
+        },
+    )?;
+    if let Some(first) = first.filter(|&first| plan.may_have_header && !recurs && !tally.is_missing(first)) {
+        let name = quoted(tally.names.names().get(first as usize));
+        let message = format!("{source} starts with {name}, which never recurs: it is counted as a state, but if it is a header, --header yes leaves it out");
+        tally.notices.push(Notice::new("header", message));
+    }
+    tally.close_all()
+}
+
+fn parse(block: &Block, plan: &LinesPlan, names: &NameTable, part: &mut Part) -> Result<()> {
+    let Part { values, unresolved } = part;
+    values.clear();
+    make_room(values, block.bytes().len() + 2)?;
+    let mut records = Records::new(block.text()?, block.first_line, plan.dialect);
+    if let Some(column) = plan.column {
+        loop {
+            let (mut at, mut value) = (0, Tally::EMPTY);
+            let more = records.next_with(|cell| {
+                if at == column {
+                    value = names.look_up(&cell.name(), unresolved);
+                } else if !cell.is_empty() {
+                    return Err(Error::malformed(format!("the line has a second cell, {}: a table needs --column", quoted(cell.text))));
+                }
+                at += 1;
+                Ok(())
+            })?;
+            if !more {
+                return Ok(());
+            }
+            values.push(value);
+        }
+    }
+    let is_arrow = |text: &str| plan.dialect.separator == Separator::Spaces && matches!(text, "->" | "=>" | "→");
+    loop {
+        let mut at = 0;
+        let more = records.next_with(|cell| {
+            if Some(at) != plan.skipped && !is_arrow(cell.text) {
+                values.push(names.look_up(&cell.name(), unresolved));
+            }
+            at += 1;
+            Ok(())
+        })?;
+        if !more {
+            return Ok(());
+        }
+        values.push(END);
+    }
+}

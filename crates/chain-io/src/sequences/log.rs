@@ -1,0 +1,88 @@
+//! Tables of events: a column of states, and perhaps one of sequences and one of times.
+
+use super::FitOptions;
+use super::arrangement::LogPlan;
+use super::ordered::Events;
+use super::tally::Tally;
+use super::time::Clocks;
+use crate::table::{Cell, Records};
+use crate::text::{Block, NameTable, Text, Unresolved};
+use crate::wording::counted;
+use crate::{Error, Result};
+
+struct Whole<'a> {
+    tally: &'a mut Tally,
+    groups: NameTable,
+    /// The events so far, if they must be put in order.
+    events: Events,
+}
+
+#[derive(Default)]
+struct Part {
+    events: Events,
+    new_states: Unresolved,
+    new_groups: Unresolved,
+}
+
+pub(super) fn read(text: Text, plan: &LogPlan, options: &FitOptions, tally: &mut Tally) -> Result<()> {
+    let in_column = |error: Error| error.about_column(options.order_by.as_deref().unwrap_or_default());
+    let clocks = plan.time.map(|_| Clocks::new(&plan.first_times, plan.spelling.clone(), options)).transpose().map_err(in_column)?;
+    let mut whole = Whole { tally, groups: NameTable::default(), events: Events { clocks: clocks.unwrap_or_default(), ..Events::default() } };
+    text.parse_blocks(
+        &mut whole,
+        |whole, block, part| parse(block, plan, whole, part),
+        |whole, _, part: &mut Part| {
+            let Events { values, groups, .. } = &mut part.events;
+            whole.tally.names.resolve(values.iter_mut(), &mut part.new_states)?;
+            whole.groups.resolve(groups.iter_mut(), &mut part.new_groups)?;
+            if plan.time.is_some() {
+                return whole.events.append(&part.events).map_err(in_column);
+            }
+            groups.iter().zip(values).try_for_each(|(&group, value)| whole.tally.push(group as usize, *value))
+        },
+    )?;
+    if plan.time.is_some() {
+        let Whole { tally, groups, events } = whole;
+        return events.count_in_order(groups.into_names().len().max(1), options, tally).map_err(in_column);
+    }
+    whole.tally.close_all()
+}
+
+fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Result<()> {
+    let (names, events) = (&whole.tally.names, &mut part.events);
+    events.restart(&whole.events);
+    let (mut records, mut cells) = (Records::new(block.text()?, block.first_line, plan.dialect), Vec::new());
+    while records.next_filled(&mut cells)? {
+        if cells.len() != plan.width {
+            check_width(&cells, plan).map_err(|error| error.at(records.line))?;
+        }
+        let (state, group, time) = (cells[plan.state], plan.group.map(|column| cells[column]), plan.time.map(|column| cells[column]));
+        // Joining files repeats their header.
+        if plan.header.as_ref().is_some_and(|header| state.text == header[plan.state] && cells.iter().zip(header).all(|(cell, name)| cell.text == name)) {
+            continue;
+        }
+        if group.is_some_and(|group| group.is_empty()) || time.is_some_and(|time| time.is_empty()) {
+            // With no state either, the row is one of totals or notes.
+            if names.find(&state.name()).is_some_and(|value| whole.tally.is_missing(value)) {
+                continue;
+            }
+            let option = if time.is_some_and(|time| time.is_empty()) { "--order-by" } else { "--by" };
+            return Err(Error::invalid(format!("the row has a state, but nothing in the column of {option}")).at(records.line));
+        }
+        events.values.push(names.look_up(&state.name(), &mut part.new_states));
+        events.groups.push(group.map_or(0, |group| whole.groups.look_up(&group.name(), &mut part.new_groups)));
+        if let Some(time) = time {
+            events.clocks.push(time.text, records.line);
+        }
+    }
+    Ok(())
+}
+
+/// A cell too many or too few may have shifted the others into the wrong columns.
+fn check_width(cells: &[Cell], plan: &LogPlan) -> Result<()> {
+    if cells.len() > plan.width && cells[plan.width..].iter().all(Cell::is_empty) {
+        return Ok(());
+    }
+    let help = if cells.len() > plan.width { ": a cell that holds the separator needs quotation marks" } else { "" };
+    Err(Error::malformed(format!("the row has {}, but the table has {}{help}", counted(cells.len(), "cell"), counted(plan.width, "column"))))
+}
