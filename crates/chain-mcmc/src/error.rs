@@ -27,6 +27,12 @@ pub enum Error {
     RungNotConverged { fugacity: f64 },
     #[error("a proposal's ratio is not a number: a log-weight is NaN, or a start has weight 0")]
     RatioNotANumber,
+    #[error(
+        "the chains from different starts had not met after {sweeps} sweeps, the limit of work"
+    )]
+    NotCoalesced { sweeps: u64 },
+    #[error("epsilon is {0}, but must be above 0 and below 1")]
+    BadEpsilon(f64),
     /// A kernel from another crate failed.
     #[error(transparent)]
     Kernel(Box<dyn std::error::Error + Send + Sync>),
@@ -46,4 +52,11 @@ pub(crate) fn check_range(what: &'static str, found: u64, least: u64, most: u64)
     } else {
         Err(Error::OutOfRange { what, found, least, most })
     }
+}
+
+/// Refuses work of so many nanoseconds that nobody could have meant it.
+pub(crate) fn check_work(nanoseconds: f64) -> Result<()> {
+    const MAX_YEARS: f64 = 3.0;
+    let years = nanoseconds / (1e9 * 86_400.0 * 365.25);
+    if years > MAX_YEARS { Err(Error::TooMuchWork { years, limit: MAX_YEARS }) } else { Ok(()) }
 }

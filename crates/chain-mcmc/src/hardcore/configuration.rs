@@ -22,6 +22,16 @@ impl Configuration {
         Ok(Self { vertices, bits: memory::zeroed(vertices.div_ceil(64))? })
     }
 
+    pub(crate) fn from_fn(vertices: usize, is_occupied: impl Fn(usize) -> bool) -> Result<Self> {
+        let mut bits = memory::with_capacity(vertices.div_ceil(64))?;
+        bits.extend((0..vertices).step_by(64).map(|first| {
+            (first..vertices.min(first + 64))
+                .rev()
+                .fold(0, |bits, vertex| bits << 1 | u64::from(is_occupied(vertex)))
+        }));
+        Ok(Self { vertices, bits })
+    }
+
     /// How many vertices there are, occupied or not.
     pub fn vertices(&self) -> usize {
         self.vertices

@@ -15,7 +15,7 @@ pub struct Graph(Shape);
 #[derive(Debug, Clone, PartialEq)]
 enum Shape {
     Lattice(Lattice),
-    Network { network: Arc<Network>, sides: Option<Arc<[bool]>> },
+    Network { network: Arc<Network>, sides: Arc<[bool]>, is_bipartite: bool },
 }
 
 impl Graph {
@@ -60,16 +60,47 @@ impl Graph {
         }
     }
 
+    /// Folds over the neighbours, faster than their iterator does. One may come more than once.
+    #[inline(always)]
+    pub(crate) fn fold_neighbours<T>(
+        &self,
+        vertex: usize,
+        start: T,
+        mut fold: impl FnMut(T, usize) -> T,
+    ) -> T {
+        match &self.0 {
+            Shape::Lattice(Lattice { rows: rows @ 2.., columns: columns @ 2.., wrap }) => {
+                let (row, column) = (vertex / columns, vertex % columns);
+                // An open border is a mirror: the neighbour that is missing is the opposite one again.
+                let beside = |at: usize, side: usize| {
+                    let [before_first, after_last] =
+                        if *wrap { [side - 1, 0] } else { [1, side - 2] };
+                    [
+                        if at == 0 { before_first } else { at - 1 },
+                        if at + 1 == side { after_last } else { at + 1 },
+                    ]
+                };
+                let ([above, below], [left, right]) =
+                    (beside(row, *rows), beside(column, *columns));
+                let around = [(above, column), (below, column), (row, left), (row, right)];
+                around
+                    .into_iter()
+                    .fold(start, |value, (row, column)| fold(value, row * columns + column))
+            }
+            _ => self.neighbours(vertex).fold(start, fold),
+        }
+    }
+
     /// Whether there are two sides with no edge within either.
     pub fn is_bipartite(&self) -> bool {
         match &self.0 {
             Shape::Lattice(lattice) => lattice.is_bipartite(),
-            Shape::Network { sides, .. } => sides.is_some(),
+            Shape::Network { is_bipartite, .. } => *is_bipartite,
         }
     }
 
     /// The side of a vertex, 0 or 1. On a lattice it is the parity of the row plus the column, also
-    /// on an odd torus. Other graphs that are not bipartite have only side 0.
+    /// on an odd torus. On other graphs that are not bipartite, side 0 is a maximal independent set.
     ///
     /// # Panics
     /// May panic if there is no such vertex.
@@ -77,7 +108,7 @@ impl Graph {
     pub fn side(&self, vertex: usize) -> usize {
         match &self.0 {
             Shape::Lattice(lattice) => (vertex / lattice.columns + vertex % lattice.columns) % 2,
-            Shape::Network { sides, .. } => sides.as_ref().map_or(0, |sides| sides[vertex].into()),
+            Shape::Network { sides, .. } => sides[vertex].into(),
         }
     }
 
@@ -155,11 +186,23 @@ impl TryFrom<Network> for Graph {
         if let Some(vertex) = network.loops().next() {
             return Err(Error::SelfLoop(network.states().name(vertex).into_owned()));
         }
-        let sides = match network.bipartition()? {
-            Bipartition::Sides(sides) => Some(sides.into()),
-            Bipartition::OddCycle(_) => None,
+        let (sides, is_bipartite) = match network.bipartition()? {
+            Bipartition::Sides(sides) => (sides, true),
+            Bipartition::OddCycle(_) => {
+                // Side 0 is the first class of the greedy colouring.
+                let mut blocked = vec![false; network.vertex_count()];
+                for vertex in 0..blocked.len() {
+                    if !blocked[vertex] {
+                        network
+                            .neighbours(vertex)
+                            .iter()
+                            .for_each(|&other| blocked[other as usize] = true);
+                    }
+                }
+                (blocked, false)
+            }
         };
-        Ok(Self(Shape::Network { network: Arc::new(network), sides }))
+        Ok(Self(Shape::Network { network: Arc::new(network), sides: sides.into(), is_bipartite }))
     }
 }
 

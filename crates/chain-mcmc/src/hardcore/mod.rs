@@ -1,10 +1,13 @@
 //! The hard-core model.
 
+mod bracket;
 mod configuration;
+mod exact;
 mod graph;
 mod layout;
 mod marginals;
 mod matrix;
+mod mixing;
 mod model;
 mod report;
 mod sweep;
@@ -12,9 +15,11 @@ mod tally;
 mod textbook;
 
 pub use configuration::Configuration;
+pub use exact::ExactSampler;
 pub use graph::Graph;
 pub use marginals::Occupations;
 pub use matrix::StateSpace;
+pub use mixing::{Dynamics, MixingBounds};
 pub use model::{Fugacity, HardCore, HardCoreKernel, Watch};
 pub use report::{Order, Report};
 pub use sweep::{Sweep, SweepState};

@@ -115,7 +115,7 @@ impl Kernel for Sweep {
         let mut rng = stream(seed, chains.start as u64);
         let mut words = memory::zeroed(self.layout.words())?;
         if self.model.graph().is_bipartite() {
-            self.layout.fill_sides(self.instructions, &mut words, chains.start, &mut rng);
+            self.layout.fill_sides(self.instructions, &mut words, chains.start);
         } else {
             self.fill_at_random(&mut words, &mut rng);
         }
@@ -134,16 +134,11 @@ impl Kernel for Sweep {
         let [mut even, mut odd] = [(); 2].map(|()| vec![0.0; self.group_size()]);
         let mut values = vec![0.0; self.observables() * *chains];
         for _ in 0..steps {
-            if let Some(counts) = self.layout.sweep(self.instructions, words, coins) {
-                [even[0], odd[0]] = counts.map(|count| count as f64);
-            }
+            self.layout.sweep_and_count(self.instructions, words, coins, [&mut even, &mut odd]);
             if self.watch.marginals {
                 tally.add(self.instructions, words, trace)?;
             }
-            dispatch!(self.instructions.level, simd => {
-                if let Layout::ByChain(layout) = &self.layout {
-                    layout.count(simd, words, [&mut even, &mut odd]);
-                }
+            dispatch!(self.instructions.level, _ => {
                 self.model.observe([&even[..*chains], &odd[..*chains]], &mut values);
                 trace.record(&values);
             });
@@ -178,8 +173,7 @@ impl Kernel for Sweep {
     fn bytes(&self) -> u64 {
         let groups = self.chains.div_ceil(self.group_size());
         let marginals = Tally::bytes(self.layout.words(), self.model.graph().vertices(), groups);
-        (self.layout.words() * size_of::<Word>() + self.layout.bands() * Coins::BYTES) as u64
-            + if self.watch.marginals { marginals } else { 0 }
+        self.layout.bytes() as u64 + if self.watch.marginals { marginals } else { 0 }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{Kernel, Result, Trace};
 /// start as those of a [`Sweep`](super::Sweep) do.
 #[derive(Debug, Clone)]
 pub struct Textbook {
-    model: HardCore,
+    pub(super) model: HardCore,
     watch: Watch,
     instructions: InstructionSet,
 }
@@ -30,7 +30,8 @@ pub struct Textbook {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TextbookState {
     words: Vec<Word>,
-    occupied: [u64; 2],
+    /// On each side.
+    pub(super) occupied: [u64; 2],
     moves: Moves,
     tally: Tally,
 }
@@ -80,7 +81,7 @@ impl TextbookState {
         heads: bool,
     ) {
         // Without branches on the bits, which no processor could predict.
-        let new = graph.neighbours(vertex).fold(heads, |free, other| free & !bit(words, other));
+        let new = graph.fold_neighbours(vertex, heads, |free, other| free & !bit(words, other));
         let count = &mut occupied[graph.side(vertex)];
         *count = *count + u64::from(new) - u64::from(bit(words, vertex));
         set_bit(words, vertex, new);
@@ -110,6 +111,30 @@ impl Textbook {
         });
     }
 
+    /// Starts with as much of one side occupied as a single pass can occupy.
+    pub(super) fn start_on(&self, side: usize, rng: Xoshiro256PlusPlus) -> Result<TextbookState> {
+        let graph = self.model.graph();
+        self.start_with((0..graph.vertices()).filter(|&vertex| graph.side(vertex) == side), rng)
+    }
+
+    /// Starts by occupying each of these vertices that is still free.
+    fn start_with(
+        &self,
+        vertices: impl Iterator<Item = usize>,
+        rng: Xoshiro256PlusPlus,
+    ) -> Result<TextbookState> {
+        let (mut words, mut occupied) = (memory::zeroed(self.words())?, [0; 2]);
+        for vertex in vertices {
+            TextbookState::update(&mut words, &mut occupied, self.model.graph(), vertex, true);
+        }
+        Ok(TextbookState {
+            words,
+            occupied,
+            moves: Moves::new(&self.model, rng),
+            tally: Tally::default(),
+        })
+    }
+
     fn words(&self) -> usize {
         self.model.graph().vertices().div_ceil(Word::BITS)
     }
@@ -125,26 +150,16 @@ impl Kernel for Textbook {
     fn start(&self, seed: u64, chains: Range<usize>) -> Result<TextbookState> {
         check_range("chains in a state", chains.len() as u64, 1, 1)?;
         let (graph, mut rng) = (self.model.graph(), stream(seed, chains.start as u64));
-        let (mut words, mut occupied) = (memory::zeroed(self.words())?, [0; 2]);
-        let fill = |vertex| {
-            TextbookState::update(&mut words, &mut occupied, graph, vertex, !self.is_certain())
-        };
-        if graph.is_bipartite() {
-            (0..graph.vertices())
-                .filter(|&vertex| graph.side(vertex) == chains.start % 2)
-                .for_each(fill);
+        if self.is_certain() {
+            self.start_with(0..0, rng)
+        } else if graph.is_bipartite() {
+            self.start_on(chains.start % 2, rng)
         } else {
             let mut order = memory::with_capacity(graph.vertices())?;
             order.extend(0..graph.vertices());
             order.shuffle(&mut rng);
-            order.into_iter().for_each(fill);
+            self.start_with(order.into_iter(), rng)
         }
-        Ok(TextbookState {
-            words,
-            occupied,
-            moves: Moves::new(&self.model, rng),
-            tally: Tally::default(),
-        })
     }
 
     fn advance(
@@ -202,10 +217,7 @@ impl HardCoreKernel for Textbook {
 
     fn configuration(&self, state: &TextbookState, chain: usize) -> Result<Configuration> {
         check_range("the chain", chain as u64, 0, 0)?;
-        let mut configuration = Configuration::empty(self.model.graph().vertices())?;
-        (0..configuration.vertices())
-            .for_each(|vertex| configuration.set(vertex, bit(&state.words, vertex)));
-        Ok(configuration)
+        Configuration::from_fn(self.model.graph().vertices(), |vertex| bit(&state.words, vertex))
     }
 
     fn occupations(&self, states: &[&TextbookState]) -> Option<Occupations> {

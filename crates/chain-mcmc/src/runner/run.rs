@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::trace::Series;
 use super::{Job, Kernel, Settings, Trace};
 use crate::diagnostics::moments;
-use crate::error::check_range;
-use crate::{Error, Result, Summary};
+use crate::error::{check_range, check_work};
+use crate::{Result, Summary};
 
 const LEAST_BURN_IN: u64 = 128;
 /// An open run first takes this many nanoseconds, as judging it takes about as long.
@@ -15,7 +15,6 @@ const FIRST_WORK: u64 = 1_000_000;
 const FIRST_STEPS: (u64, u64) = (256, 4096);
 const DEFAULT_WORK: u64 = 20_000_000_000;
 const LEAST_MAX_STEPS: u64 = 4096;
-const MAX_YEARS: f64 = 3.0;
 /// The batches kept of all chains together, and the limits on those of each.
 const BATCHES: (usize, usize, usize) = (1 << 14, 64, 4096);
 /// Fewer nanoseconds of work than this are not worth waking another thread for.
@@ -60,10 +59,7 @@ impl<S: Send> Run<S> {
             .unwrap_or(first.min(settings.max_steps.map_or(first, |most| most.div_ceil(2))));
         check_range("steps", steps, 1, i64::MAX as u64)?;
         let burn_in = settings.burn_in.unwrap_or((steps / 10).max(LEAST_BURN_IN.min(steps)));
-        let years = (steps as f64 + burn_in as f64) * cost as f64 / (1e9 * 86_400.0 * 365.25);
-        if years > MAX_YEARS {
-            return Err(Error::TooMuchWork { years, limit: MAX_YEARS });
-        }
+        check_work((steps as f64 + burn_in as f64) * cost as f64)?;
         let max_steps = match (settings.steps, settings.max_steps) {
             (Some(_), _) => burn_in + steps,
             (None, Some(most)) => most,

@@ -2,9 +2,11 @@
 
 mod count;
 mod diagnostics;
+mod exact;
 mod kernels;
 mod matrix;
 mod metropolis;
+mod mixing;
 mod pinned_seeds;
 mod runner;
 

@@ -217,6 +217,11 @@ impl ByChain {
         self.places.iter().map(|&cell| cell as usize)
     }
 
+    #[inline]
+    pub(crate) fn place(&self, vertex: usize) -> usize {
+        self.places[vertex] as usize
+    }
+
     /// The bit of a cell that belongs to a chain. This is the order in which counts are read.
     pub(crate) fn bit_of(&self, chain: usize) -> usize {
         let bytes = self.cell_bits / 8;
@@ -241,8 +246,9 @@ impl ByChain {
         instructions: InstructionSet,
         cells: &mut [C],
         coins: &mut [Coins],
+        sides: Range<usize>,
     ) {
-        for class in &self.classes {
+        for class in self.classes.iter().filter(|class| sides.contains(&class.side)) {
             let (rest, later) = cells.split_at_mut(class.cells.end);
             let (earlier, own) = rest.split_at_mut(class.cells.start);
             let update_band = |(band, (own, coins)): (usize, (&mut [C], &mut Coins))| {

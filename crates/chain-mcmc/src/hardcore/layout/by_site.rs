@@ -10,7 +10,8 @@ use chain_graph::Lattice;
 use fearless_simd::{dispatch, prelude::*, u8x64, u64x8};
 use rayon::prelude::*;
 
-use crate::packed::{Coins, InstructionSet, Word};
+use crate::packed::{Coins, InstructionSet, Word, bit};
+use crate::{Configuration, Result};
 
 /// A band holds about this many sites of a colour: enough to be worth handing to another thread.
 const BAND_SITES: usize = 1 << 21;
@@ -95,6 +96,12 @@ impl BySite {
                 }
             }
         }
+    }
+
+    pub(crate) fn configuration(&self, words: &[Word]) -> Result<Configuration> {
+        let mut configuration = Configuration::empty(self.rows * self.columns)?;
+        self.for_each_site(|vertex, site| configuration.set(vertex, bit(words, site)));
+        Ok(configuration)
     }
 
     /// Updates every site of one colour, and returns how many are then occupied.

@@ -6,14 +6,17 @@ mod by_site;
 mod tests;
 
 use bytemuck::cast_slice_mut;
-use chain_core::MAX_STATES;
+use chain_core::{MAX_STATES, stream};
+use chain_graph::Lattice;
+use fearless_simd::dispatch;
 use rand::Rng;
 
-use self::by_chain::{ByChain, with_cell};
+use self::by_chain::ByChain;
+pub(super) use self::by_chain::{Cell, with_cell};
 use self::by_site::BySite;
 use super::{Configuration, Fugacity, Graph};
-use crate::Result;
 use crate::packed::{Chance, Coins, InstructionSet, Word, bit};
+use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub(super) enum Layout {
@@ -25,20 +28,40 @@ impl Layout {
     /// The faster layout for this many chains, with the nanoseconds that a sweep of one state takes.
     /// The choice depends on the arguments alone, so it is the same on every machine.
     pub(super) fn choose(graph: &Graph, fugacity: Fugacity, chains: usize) -> Result<(Self, u64)> {
-        let tossing =
-            |tosses: usize| if fugacity == Fugacity::UNIFORM { 0 } else { tosses as u64 / 40 };
-        let cell_bits = ByChain::cell_bits_for(chains);
-        let by_chain = ByChain::cost(graph, cell_bits) + tossing(graph.vertices() * cell_bits);
-        if let Some(lattice) = graph.lattice() {
-            let layout = BySite::new(lattice);
-            let by_site = layout.cost() + tossing(layout.tosses());
-            let is_faster = by_site as f64 * chains as f64
-                <= by_chain as f64 * chains.div_ceil(cell_bits) as f64;
-            if is_faster || graph.vertices() > MAX_STATES {
-                return Ok((Self::BySite(layout), by_site));
-            }
+        let Some(lattice) = graph.lattice() else { return Self::by_chain(graph, fugacity, chains) };
+        let (by_site, cell_bits) =
+            (Self::by_site(lattice, fugacity), ByChain::cell_bits_for(chains));
+        let by_chain = Self::cost_by_chain(graph, fugacity, cell_bits) as f64
+            * chains.div_ceil(cell_bits) as f64;
+        if by_site.1 as f64 * chains as f64 <= by_chain || graph.vertices() > MAX_STATES {
+            return Ok(by_site);
         }
-        Ok((Self::ByChain(ByChain::new(graph, cell_bits)?), by_chain))
+        Self::by_chain(graph, fugacity, chains)
+    }
+
+    pub(super) fn by_site(lattice: Lattice, fugacity: Fugacity) -> (Self, u64) {
+        let layout = BySite::new(lattice);
+        let cost = layout.cost() + tossing_cost(fugacity, layout.tosses());
+        (Self::BySite(layout), cost)
+    }
+
+    pub(super) fn by_chain(
+        graph: &Graph,
+        fugacity: Fugacity,
+        chains: usize,
+    ) -> Result<(Self, u64)> {
+        if graph.vertices() > MAX_STATES {
+            return Err(Error::TooManySites { limit: MAX_STATES as u64 });
+        }
+        let cell_bits = ByChain::cell_bits_for(chains);
+        Ok((
+            Self::ByChain(ByChain::new(graph, cell_bits)?),
+            Self::cost_by_chain(graph, fugacity, cell_bits),
+        ))
+    }
+
+    fn cost_by_chain(graph: &Graph, fugacity: Fugacity, cell_bits: usize) -> u64 {
+        ByChain::cost(graph, cell_bits) + tossing_cost(fugacity, graph.vertices() * cell_bits)
     }
 
     /// How many chains share a state, which is also the number of bits that a vertex takes.
@@ -54,6 +77,11 @@ impl Layout {
             Self::BySite(layout) => layout.words(),
             Self::ByChain(layout) => layout.words(),
         }
+    }
+
+    /// The memory that a state takes, with its coins.
+    pub(super) fn bytes(&self) -> usize {
+        self.words() * size_of::<Word>() + self.bands() * Coins::BYTES
     }
 
     /// How many runs of coins a state has, one for each band of vertices that a thread may take.
@@ -78,21 +106,51 @@ impl Layout {
         }
     }
 
+    /// The bit of a cell that belongs to a chain.
+    pub(super) fn bit_of(&self, chain: usize) -> usize {
+        match self {
+            Self::BySite(_) => 0,
+            Self::ByChain(layout) => layout.bit_of(chain),
+        }
+    }
+
     pub(super) fn configuration(
         &self,
         vertices: usize,
         words: &[Word],
         chain: usize,
     ) -> Result<Configuration> {
-        let offset = match self {
-            Self::BySite(_) => 0,
-            Self::ByChain(layout) => layout.bit_of(chain),
-        };
-        let (mut configuration, cell_bits) = (Configuration::empty(vertices)?, self.cell_bits());
-        self.for_each_cell(|vertex, cell| {
-            configuration.set(vertex, bit(words, cell * cell_bits + offset))
-        });
-        Ok(configuration)
+        self.read(vertices, words, self.cell_bits(), chain)
+    }
+
+    /// Reads one chain from cells that are `stride` bits apart.
+    pub(super) fn read(
+        &self,
+        vertices: usize,
+        words: &[Word],
+        stride: usize,
+        chain: usize,
+    ) -> Result<Configuration> {
+        match self {
+            Self::BySite(layout) => layout.configuration(words),
+            Self::ByChain(layout) => {
+                let offset = layout.bit_of(chain);
+                Configuration::from_fn(vertices, |vertex| {
+                    bit(words, layout.place(vertex) * stride + offset)
+                })
+            }
+        }
+    }
+
+    /// Occupies each vertex of one side that is free when its turn comes, in every chain.
+    pub(super) fn fill_side(&self, instructions: InstructionSet, words: &mut [Word], side: usize) {
+        let heads = &mut self.coins(Chance::ALWAYS, &mut stream(0, 0));
+        match self {
+            Self::BySite(layout) => drop(layout.update_colour(instructions, words, side, heads)),
+            Self::ByChain(layout) => with_cell!(layout.cell_bits(), C => {
+                layout.sweep::<C>(instructions, cast_slice_mut(words), heads, side..side + 1);
+            }),
+        }
     }
 
     /// Occupies side `(first + k) % 2` in chain `k` of an empty state, on a bipartite graph.
@@ -101,17 +159,9 @@ impl Layout {
         instructions: InstructionSet,
         words: &mut [Word],
         first: usize,
-        rng: &mut impl Rng,
     ) {
         match self {
-            Self::BySite(layout) => {
-                layout.update_colour(
-                    instructions,
-                    words,
-                    first % 2,
-                    &mut self.coins(Chance::ALWAYS, rng),
-                );
-            }
+            Self::BySite(_) => self.fill_side(instructions, words, first % 2),
             Self::ByChain(layout) => layout.fill_sides(words, first),
         }
     }
@@ -129,9 +179,30 @@ impl Layout {
                 Some([0, 1].map(|colour| layout.update_colour(instructions, words, colour, coins)))
             }
             Self::ByChain(layout) => {
-                with_cell!(layout.cell_bits(), C => layout.sweep::<C>(instructions, cast_slice_mut(words), coins));
+                with_cell!(layout.cell_bits(), C => layout.sweep::<C>(instructions, cast_slice_mut(words), coins, 0..2));
                 None
             }
         }
     }
+
+    /// Sweeps, and counts the occupied vertices on each side, for each bit of a cell.
+    #[inline]
+    pub(super) fn sweep_and_count(
+        &self,
+        instructions: InstructionSet,
+        words: &mut [Word],
+        coins: &mut [Coins],
+        [even, odd]: [&mut [f64]; 2],
+    ) {
+        if let Some(counts) = self.sweep(instructions, words, coins) {
+            [even[0], odd[0]] = counts.map(|count| count as f64);
+        } else if let Self::ByChain(layout) = self {
+            dispatch!(instructions.level, simd => layout.count(simd, words, [even, odd]));
+        }
+    }
+}
+
+/// Roughly the nanoseconds that biased coins add to a sweep.
+fn tossing_cost(fugacity: Fugacity, tosses: usize) -> u64 {
+    if fugacity == Fugacity::UNIFORM { 0 } else { tosses as u64 / 40 }
 }

@@ -1,8 +1,6 @@
 //! Each layout against a plain scalar sweep that is given the same coins.
 
-use chain_core::stream;
-use chain_graph::{Lattice, Network};
-use fearless_simd::dispatch;
+use chain_graph::Network;
 use rand::RngExt;
 
 use super::*;
@@ -33,11 +31,9 @@ fn assert_matches_scalar(
     }
     for instructions in InstructionSet::available() {
         let (mut words, mut coins) = (vec![Word::default(); layout.words()], start.clone());
-        let counts = [(); 3].map(|()| layout.sweep(instructions, &mut words, &mut coins))[2];
-        let [mut even, mut odd] =
-            counts.unwrap_or_default().map(|count| vec![count as f64; layout.cell_bits()]);
-        if let Layout::ByChain(layout) = layout {
-            dispatch!(instructions.level, simd => layout.count(simd, &words, [&mut even, &mut odd]));
+        let [mut even, mut odd] = [(); 2].map(|()| vec![0.0; layout.cell_bits()]);
+        for _ in 0..3 {
+            layout.sweep_and_count(instructions, &mut words, &mut coins, [&mut even, &mut odd]);
         }
         for (chain, expected) in scalar.iter().enumerate() {
             let found = layout.configuration(graph.vertices(), &words, chain).unwrap();
