@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod convert;
+mod hardcore;
 mod manual;
 
 use crate::session::{Outcome, Session};
@@ -8,6 +9,7 @@ use crate::session::{Outcome, Session};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Convert(convert::Args),
+    Hardcore(hardcore::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
 }
@@ -16,6 +18,7 @@ impl Command {
     pub fn run(self, session: &mut Session) -> anyhow::Result<Outcome> {
         match self {
             Self::Convert(args) => convert::run(args, session),
+            Self::Hardcore(args) => hardcore::run(args, session),
             Self::Completions(args) => manual::completions(args, session),
             Self::Man(args) => manual::man(args, session),
         }

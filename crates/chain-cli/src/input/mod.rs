@@ -7,5 +7,4 @@ mod states;
 
 pub use chain::{ChainArgs, DeadEnds, Input};
 pub use file::{FileArgs, source};
-#[allow(unused_imports)]
-pub use graph::{Graph, GraphArgs, GraphInput, GraphOptions};
+pub use graph::{Graph, GraphArgs};

@@ -3,4 +3,5 @@
 #![allow(dead_code)]
 
 mod frame;
+mod hardcore;
 mod support;
