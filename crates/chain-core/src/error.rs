@@ -32,8 +32,8 @@ pub enum Error {
     WrongLength { states: usize, found: usize },
     #[error("the time is {0}, which is {fault}", fault = fault(*.0))]
     BadTime(f64),
-#[error("the prior is {0}, which is {fault}", fault = fault(*.0))]
-BadPrior(f64),
+    #[error("the prior is {0}, which is {fault}", fault = fault(*.0))]
+    BadPrior(f64),
     #[error("this has no meaning for a chain with rates, which takes no steps")]
     NeedsSteps,
     #[error("this needs about {needed:.0e} operations, past the limit of {limit:.0e}")]

@@ -76,12 +76,12 @@ impl Error {
     }
 
     /// Says which column of a table the message is about.
-pub(crate) fn about_column(mut self, name: &str) -> Self {
-    self.0.message = format!("column {name:?}: {}", self.0.message);
-    self
-}
+    pub(crate) fn about_column(mut self, name: &str) -> Self {
+        self.0.message = format!("column {name:?}: {}", self.0.message);
+        self
+    }
 
-/// Names the file, unless one is named already.
+    /// Names the file, unless one is named already.
     pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file.get_or_insert_with(|| file.to_string());
         self

@@ -44,11 +44,12 @@ fn read(source: Source, states: &States, options: &FileOptions) -> Result<Vec<f6
     let head = Head::read(&mut text, Dialect::of_matrix)?;
     let promised =
         head.records.first().filter(|_| is_srew).and_then(|record| promised_count(record, states));
-    let is_known = |record: &Record| states.index_of(record.cell(record.first())).is_some();
-    let is_title = |record: &&Record| {
-        !record.kind(record.first() + 1).is_number()
-            && (!is_known(record)
-                || record.kind(record.first() + 1) == Kind::Text && record.line <= 1)
+    let column = head.records.iter().map(Record::first).min().unwrap_or(0);
+    let is_title = |record: &&Record| match (record.cell(column), record.kind(column + 1)) {
+        ("", _) => true,
+        (_, Kind::Whole | Kind::Real) => false,
+        (_, Kind::Text) if !record.cell(column + 1).contains(char::is_numeric) => true,
+        (name, _) => states.index_of(name).is_none(),
     };
     let first =
         head.records.iter().skip(usize::from(promised.is_some())).find(|record| !is_title(record));

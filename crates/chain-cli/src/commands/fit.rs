@@ -89,7 +89,10 @@ impl Args {
             missing: self.missing.clone().unwrap_or_else(|| FitOptions::default().missing),
             start: self.start.clone(),
             end: self.end.clone(),
-            lag: usize::try_from(self.lag).ok().and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MAX),
+            lag: usize::try_from(self.lag)
+                .ok()
+                .and_then(NonZeroUsize::new)
+                .unwrap_or(NonZeroUsize::MAX),
             largest_class: self.largest_class,
             prior: self.prior,
             dead_ends: self.dead_ends.into(),
@@ -104,7 +107,10 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     session.notices(std::mem::take(&mut fitted.notices));
     match path {
         Some(path) => session.notices(chain_io::write_chain(&path, &fitted.chain)?),
-        None => session.check_printable(fitted.chain.weights().entry_count() as f64, "-o FILE.npz writes the chain")?,
+        None => session.check_printable(
+            fitted.chain.weights().entry_count() as f64,
+            "-o FILE.npz writes the chain",
+        )?,
     }
     session.answer(|json| fields(&fitted, json), |report| describe(&fitted, args.lag, report))?;
     Ok(Outcome::Answered)
@@ -112,20 +118,38 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
 
 /// The rows of the estimate that rest on at least one step.
 fn estimated_rows(fitted: &Fitted) -> impl Iterator<Item = (usize, Row<'_>)> {
-    fitted.chain.weights().rows().enumerate().filter(|&(from, _)| fitted.counts.departures(from) > 0)
+    fitted
+        .chain
+        .weights()
+        .rows()
+        .enumerate()
+        .filter(|&(from, _)| fitted.counts.departures(from) > 0)
 }
 
 fn fields(fitted: &Fitted, json: &mut Object) {
     let Fitted { chain, counts, .. } = fitted;
     let states = counts.states();
-    let counted = |from: usize| by_state(states, counts.weights().row(from).iter().map(|(to, count)| (to, count as u64)));
-    let intervals = |from: usize, row: Row<'_>| by_state(states, row.iter().map(|(to, _)| (to, list(counts.interval(from, to)))).collect::<Vec<_>>());
+    let counted = |from: usize| {
+        by_state(states, counts.weights().row(from).iter().map(|(to, count)| (to, count as u64)))
+    };
+    let intervals = |from: usize, row: Row<'_>| {
+        by_state(
+            states,
+            row.iter().map(|(to, _)| (to, list(counts.interval(from, to)))).collect::<Vec<_>>(),
+        )
+    };
     json.field("states", states.len());
     json.field("sequences", fitted.sequences);
     json.field("transitions", counts.total());
-    json.bulk("counts", by_state(states, estimated_rows(fitted).map(|(from, _)| (from, counted(from)))));
+    json.bulk(
+        "counts",
+        by_state(states, estimated_rows(fitted).map(|(from, _)| (from, counted(from)))),
+    );
     json.bulk("matrix", json::matrix(states, chain.weights()));
-    json.bulk("intervals", by_state(states, estimated_rows(fitted).map(|(from, row)| (from, intervals(from, row)))));
+    json.bulk(
+        "intervals",
+        by_state(states, estimated_rows(fitted).map(|(from, row)| (from, intervals(from, row)))),
+    );
     json.field("log_likelihood", counts.log_likelihood(chain));
 }
 
@@ -133,28 +157,42 @@ fn describe(fitted: &Fitted, lag: u64, report: &mut Report) {
     let Fitted { chain, counts, .. } = fitted;
     let states = counts.states();
     report.fact("States", whole(states.len() as u64));
-    report.fact("Steps seen", format_args!("{}, in {}", whole(counts.total()), plural(fitted.sequences, "sequence")));
+    report.fact(
+        "Steps seen",
+        format_args!("{}, in {}", whole(counts.total()), plural(fitted.sequences, "sequence")),
+    );
     report.fact("Log-likelihood", number(counts.log_likelihood(chain)));
 
     report.heading("Transitions");
-    let entries = estimated_rows(fitted).flat_map(|(from, row)| row.iter().map(move |(to, chance)| (from, to, chance)));
+    let entries = estimated_rows(fitted)
+        .flat_map(|(from, row)| row.iter().map(move |(to, chance)| (from, to, chance)));
     let shown: Vec<_> = entries.take(MAX_ROWS).collect();
     let row = |&(from, to, chance): &(usize, usize, f64)| {
         let [low, high] = counts.interval(from, to);
         let names = [from, to].map(|state| Cell::text(states.name(state)));
-        let figures = [Cell::whole(counts.get(from, to)), Cell::number(chance), Cell::text(format_args!("{low:.3} to {high:.3}"))];
+        let figures = [
+            Cell::whole(counts.get(from, to)),
+            Cell::number(chance),
+            Cell::text(format_args!("{low:.3} to {high:.3}")),
+        ];
         names.into_iter().chain(figures).collect()
     };
     report.table(&["from", "to", "count", "probability", "95% interval"], shown.iter().map(row));
     let all: usize = estimated_rows(fitted).map(|(_, row)| row.len()).sum();
     report.left_out((all - shown.len()) as u64, "more transition");
 
-    let mut thin: Vec<_> = (0..states.len()).filter(|&from| (1..FEW_STEPS).contains(&counts.departures(from))).collect();
+    let mut thin: Vec<_> = (0..states.len())
+        .filter(|&from| (1..FEW_STEPS).contains(&counts.departures(from)))
+        .collect();
     thin.sort_by_key(|&from| counts.departures(from));
     if !thin.is_empty() {
-        let names = some_of(thin.iter().map(|&from| format!("{} ({})", states.name(from), counts.departures(from))));
+        let names = some_of(
+            thin.iter().map(|&from| format!("{} ({})", states.name(from), counts.departures(from))),
+        );
         report.gap();
-        report.line(format_args!("These rows rest on few observations, under {FEW_STEPS} steps each: {names}."));
+        report.line(format_args!(
+            "These rows rest on few observations, under {FEW_STEPS} steps each: {names}."
+        ));
     }
     if lag > 1 {
         report.gap();

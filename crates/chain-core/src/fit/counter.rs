@@ -51,7 +51,14 @@ impl Default for Counter {
 impl Counter {
     /// A counter of all the pairs that are `lag` steps apart.
     pub fn with_lag(lag: NonZeroUsize) -> Self {
-        Self { lag: lag.get(), last: Vec::new(), recent: Vec::new(), square: Vec::new(), side: 0, others: HashMap::default() }
+        Self {
+            lag: lag.get(),
+            last: Vec::new(),
+            recent: Vec::new(),
+            square: Vec::new(),
+            side: 0,
+            others: HashMap::default(),
+        }
     }
 
     /// Takes the next state of a sequence.
@@ -71,7 +78,12 @@ impl Counter {
     ///
     /// # Errors
     /// If memory runs out.
-    pub fn observe_repeated(&mut self, sequence: usize, state: u32, times: u64) -> Result<(), OutOfMemory> {
+    pub fn observe_repeated(
+        &mut self,
+        sequence: usize,
+        state: u32,
+        times: u64,
+    ) -> Result<(), OutOfMemory> {
         let singly = times.min(self.lag as u64);
         (0..singly).try_for_each(|_| self.observe(sequence, state))?;
         if times > singly { self.add(state, state, times - singly) } else { Ok(()) }
@@ -103,7 +115,10 @@ impl Counter {
         memory::ensure(40.0 * self.others.len() as f64)?;
         let square = self.square.iter().enumerate().filter(|(_, count)| **count > 0);
         let square = square.map(|(at, &count)| (at / self.side, at % self.side, count as f64));
-        let others = self.others.into_iter().map(|((from, to), count)| (from as usize, to as usize, count as f64));
+        let others = self
+            .others
+            .into_iter()
+            .map(|((from, to), count)| (from as usize, to as usize, count as f64));
         Counts::new(Weights::from_triplets(states.len(), square.chain(others))?, states)
     }
 

@@ -33,7 +33,9 @@ impl Counts {
     ///
     /// # Errors
     /// If there are no states, or memory runs out.
-    pub fn of(sequences: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>) -> Result<Self, Error> {
+    pub fn of(
+        sequences: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>,
+    ) -> Result<Self, Error> {
         let (mut names, mut counter) = (Names::default(), Counter::default());
         for sequence in sequences {
             counter.interrupt(0);
@@ -95,7 +97,10 @@ impl Counts {
             index[old as usize] = Some(new);
         }
         let states = States::named(kept.iter().map(|&state| self.states.name(state as usize)))?;
-        let entries = self.weights.entries().filter_map(|(from, to, count)| Some((index[from]?, index[to]?, count)));
+        let entries = self
+            .weights
+            .entries()
+            .filter_map(|(from, to, count)| Some((index[from]?, index[to]?, count)));
         Self::new(Weights::from_triplets(kept.len(), entries)?, states)
     }
 
@@ -144,9 +149,13 @@ impl Counts {
             return [0.0, 1.0];
         }
         let square = Z_95 * Z_95;
-        let reach = seen + square / 2.0 + Z_95 * (seen * (trials - seen) / trials + square / 4.0).sqrt();
+        let reach =
+            seen + square / 2.0 + Z_95 * (seen * (trials - seen) / trials + square / 4.0).sqrt();
         // The ends are the roots of a quadratic. Their product gives the lower one with no subtraction.
-        [seen * seen / (trials * reach), if seen == trials { 1.0 } else { reach / (trials + square) }]
+        [
+            seen * seen / (trials * reach),
+            if seen == trials { 1.0 } else { reach / (trials + square) },
+        ]
     }
 
     /// The natural logarithm of the chance that `chain` takes the steps that were seen, given where
@@ -156,7 +165,8 @@ impl Counts {
     /// If `chain` has fewer states.
     pub fn log_likelihood(&self, chain: &TransitionMatrix) -> f64 {
         let of_row = |from| {
-            let terms = self.weights.row(from).iter().map(|(to, count)| count * chain.get(from, to).ln());
+            let terms =
+                self.weights.row(from).iter().map(|(to, count)| count * chain.get(from, to).ln());
             terms.fold(0.0, |sum, term| sum + term)
         };
         (0..self.states.len()).map(of_row).sum()

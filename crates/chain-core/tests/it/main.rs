@@ -1,6 +1,7 @@
 //! Tests of the public interface.
 
 mod evolution;
+mod fit;
 mod matrices;
 mod simulation;
 

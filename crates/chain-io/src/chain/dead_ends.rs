@@ -19,7 +19,7 @@ pub enum DeadEnds {
 
 impl DeadEnds {
     /// Applies the rule to `weights`, whose rows sum to 1 or are empty.
-pub(crate) fn complete(self, mut weights: Weights, states: States) -> Result<LoadedChain> {
+    pub(crate) fn complete(self, mut weights: Weights, states: States) -> Result<LoadedChain> {
         let dead_ends: Vec<_> = weights.empty_rows().collect();
         let mut notices = Vec::new();
         if !dead_ends.is_empty() {

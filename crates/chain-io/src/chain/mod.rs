@@ -99,7 +99,11 @@ impl LoadedChain {
     }
 
     /// Divides each row by its sum.
-    pub(crate) fn from_weights(mut weights: Weights, states: States, dead_ends: DeadEnds) -> Result<Self> {
+    pub(crate) fn from_weights(
+        mut weights: Weights,
+        states: States,
+        dead_ends: DeadEnds,
+    ) -> Result<Self> {
         weights.normalize_rows();
         dead_ends.complete(weights, states)
     }

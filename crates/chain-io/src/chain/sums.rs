@@ -123,10 +123,12 @@ pub(super) fn settle(matrix: &mut Matrix, may_turn: bool) -> Result<()> {
     }
     let totals: &[f64] = if matrix.spelling.percent_signs { &[1.0] } else { &[1.0, 100.0] };
     let rows = Lines::new(matrix, Axis::Rows);
-    // In a list of from and to, a few columns that happen to sum to 1 prove nothing.
-    let columns = may_turn.then(|| Lines::new(matrix, Axis::Columns)).filter(|columns| {
-        !matrix.traits.from_to || columns.filled().count() == matrix.states.len()
-    });
+    // A few columns that happen to sum to 1 prove nothing in a list of from and to, nor beside rows
+    // that all leak.
+    let is_doubted = matrix.traits.from_to || rows.all_leak(1.0);
+    let columns = may_turn
+        .then(|| Lines::new(matrix, Axis::Columns))
+        .filter(|columns| !is_doubted || columns.filled().count() == matrix.states.len());
     let readings = || {
         [Some(&rows), columns.as_ref()]
             .into_iter()
@@ -137,7 +139,14 @@ pub(super) fn settle(matrix: &mut Matrix, may_turn: bool) -> Result<()> {
     let Some((lines, total)) =
         exact.or_else(|| readings().find(|&(lines, total)| lines.all_near(total)))
     else {
-        return Err(refusal(&rows, &matrix.states));
+        let error = refusal(&rows, &matrix.states);
+        let could_turn =
+            may_turn && columns.is_none() && Lines::new(matrix, Axis::Columns).all_near(1.0);
+        return Err(if could_turn {
+            error.hint("If it is the columns that sum to 1, use --columns")
+        } else {
+            error
+        });
     };
     if lines.all_leak(total) {
         return Err(may_leak(lines, total, &matrix.states));

@@ -174,7 +174,7 @@ impl<'a> Array<'a> {
             }
         }
         Ok(elements)
-}
+    }
 
     /// Hands `visit` every element, piece by piece, in the file's order.
     pub fn for_each_piece<T: Element>(
@@ -193,7 +193,6 @@ impl<'a> Array<'a> {
         }
         Ok(())
     }
-
 }
 
 fn unsupported(dtype: &DType) -> Error {

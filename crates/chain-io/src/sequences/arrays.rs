@@ -21,11 +21,15 @@ impl Values {
     #[inline]
     fn get(&mut self, number: i64, tally: &mut Tally) -> Result<u32> {
         let direct = usize::try_from(number).ok().and_then(|index| self.direct.get_mut(index));
-        if let Some(value) = direct.as_ref().map_or_else(|| self.others.get(&number).copied(), |slot| **slot) {
+        if let Some(value) =
+            direct.as_ref().map_or_else(|| self.others.get(&number).copied(), |slot| **slot)
+        {
             return Ok(value);
         }
         if number == i64::MAX {
-            return Err(Error::invalid("the array holds a value that is not a whole number, so it is no sequence of states"));
+            return Err(Error::invalid(
+                "the array holds a value that is not a whole number, so it is no sequence of states",
+            ));
         }
         let value = tally.names.intern(itoa::Buffer::new().format(number))?;
         match direct {
@@ -38,13 +42,20 @@ impl Values {
 
 pub(super) fn read(store: &Store, options: &FitOptions, tally: &mut Tally) -> Result<()> {
     if options.column.is_some() || options.by.is_some() || options.order_by.is_some() {
-        return Err(Error::unsupported("an array has no columns for --column, --by or --order-by to name"));
+        return Err(Error::unsupported(
+            "an array has no columns for --column, --by or --order-by to name",
+        ));
     }
     let array = Array::in_store(store, 0, store.size(), None)?;
     let (rows, length) = match array.shape[..] {
         [length] | [length, 1] => (1, length as usize),
         [rows, length] => (rows as usize, length as usize),
-        _ => return Err(Error::invalid(format!("sequences take one or two dimensions, and the array's shape is {:?}", array.shape))),
+        _ => {
+            return Err(Error::invalid(format!(
+                "sequences take one or two dimensions, and the array's shape is {:?}",
+                array.shape
+            )));
+        }
     };
     let mut values = Values { direct: vec![None; DIRECT], others: HashMap::default() };
     let mut left = length;
@@ -60,7 +71,8 @@ pub(super) fn read(store: &Store, options: &FitOptions, tally: &mut Tally) -> Re
     };
     if array.by_columns && rows > 1 {
         let numbers: Vec<i64> = array.read()?;
-        return (0..numbers.len()).try_for_each(|at| push(numbers[at % length * rows + at / length]));
+        return (0..numbers.len())
+            .try_for_each(|at| push(numbers[at % length * rows + at / length]));
     }
     array.for_each_piece(|piece| piece.iter().try_for_each(|&number| push(number)))
 }

@@ -38,7 +38,8 @@ pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tal
                         tally.close_all()?;
                     }
                     _ => {
-                        (0..std::mem::take(&mut waiting)).try_for_each(|_| tally.push_repeated(0, Tally::EMPTY, 1))?;
+                        (0..std::mem::take(&mut waiting))
+                            .try_for_each(|_| tally.push_repeated(0, Tally::EMPTY, 1))?;
                         begun = true;
                         tally.push(0, value)?;
                     }
@@ -47,9 +48,13 @@ pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tal
             Ok(())
         },
     )?;
-    if let Some(first) = first.filter(|&first| plan.may_have_header && !recurs && !tally.is_missing(first)) {
+    if let Some(first) =
+        first.filter(|&first| plan.may_have_header && !recurs && !tally.is_missing(first))
+    {
         let name = quoted(tally.names.names().get(first as usize));
-        let message = format!("{source} starts with {name}, which never recurs: it is counted as a state, but if it is a header, --header yes leaves it out");
+        let message = format!(
+            "{source} starts with {name}, which never recurs: it is counted as a state, but if it is a header, --header yes leaves it out"
+        );
         tally.notices.push(Notice::new("header", message));
     }
     tally.close_all()
@@ -67,7 +72,10 @@ fn parse(block: &Block, plan: &LinesPlan, names: &NameTable, part: &mut Part) ->
                 if at == column {
                     value = names.look_up(&cell.name(), unresolved);
                 } else if !cell.is_empty() {
-                    return Err(Error::malformed(format!("the line has a second cell, {}: a table needs --column", quoted(cell.text))));
+                    return Err(Error::malformed(format!(
+                        "the line has a second cell, {}: a table needs --column",
+                        quoted(cell.text)
+                    )));
                 }
                 at += 1;
                 Ok(())
@@ -78,7 +86,9 @@ fn parse(block: &Block, plan: &LinesPlan, names: &NameTable, part: &mut Part) ->
             values.push(value);
         }
     }
-    let is_arrow = |text: &str| plan.dialect.separator == Separator::Spaces && matches!(text, "->" | "=>" | "→");
+    let is_arrow = |text: &str| {
+        plan.dialect.separator == Separator::Spaces && matches!(text, "->" | "=>" | "→")
+    };
     loop {
         let mut at = 0;
         let more = records.next_with(|cell| {

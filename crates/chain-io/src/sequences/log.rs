@@ -24,10 +24,24 @@ struct Part {
     new_groups: Unresolved,
 }
 
-pub(super) fn read(text: Text, plan: &LogPlan, options: &FitOptions, tally: &mut Tally) -> Result<()> {
-    let in_column = |error: Error| error.about_column(options.order_by.as_deref().unwrap_or_default());
-    let clocks = plan.time.map(|_| Clocks::new(&plan.first_times, plan.spelling.clone(), options)).transpose().map_err(in_column)?;
-    let mut whole = Whole { tally, groups: NameTable::default(), events: Events { clocks: clocks.unwrap_or_default(), ..Events::default() } };
+pub(super) fn read(
+    text: Text,
+    plan: &LogPlan,
+    options: &FitOptions,
+    tally: &mut Tally,
+) -> Result<()> {
+    let in_column =
+        |error: Error| error.about_column(options.order_by.as_deref().unwrap_or_default());
+    let clocks = plan
+        .time
+        .map(|_| Clocks::new(&plan.first_times, plan.spelling.clone(), options))
+        .transpose()
+        .map_err(in_column)?;
+    let mut whole = Whole {
+        tally,
+        groups: NameTable::default(),
+        events: Events { clocks: clocks.unwrap_or_default(), ..Events::default() },
+    };
     text.parse_blocks(
         &mut whole,
         |whole, block, part| parse(block, plan, whole, part),
@@ -38,12 +52,17 @@ pub(super) fn read(text: Text, plan: &LogPlan, options: &FitOptions, tally: &mut
             if plan.time.is_some() {
                 return whole.events.append(&part.events).map_err(in_column);
             }
-            groups.iter().zip(values).try_for_each(|(&group, value)| whole.tally.push(group as usize, *value))
+            groups
+                .iter()
+                .zip(values)
+                .try_for_each(|(&group, value)| whole.tally.push(group as usize, *value))
         },
     )?;
     if plan.time.is_some() {
         let Whole { tally, groups, events } = whole;
-        return events.count_in_order(groups.into_names().len().max(1), options, tally).map_err(in_column);
+        return events
+            .count_in_order(groups.into_names().len().max(1), options, tally)
+            .map_err(in_column);
     }
     whole.tally.close_all()
 }
@@ -51,14 +70,22 @@ pub(super) fn read(text: Text, plan: &LogPlan, options: &FitOptions, tally: &mut
 fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Result<()> {
     let (names, events) = (&whole.tally.names, &mut part.events);
     events.restart(&whole.events);
-    let (mut records, mut cells) = (Records::new(block.text()?, block.first_line, plan.dialect), Vec::new());
+    let (mut records, mut cells) =
+        (Records::new(block.text()?, block.first_line, plan.dialect), Vec::new());
     while records.next_filled(&mut cells)? {
         if cells.len() != plan.width {
             check_width(&cells, plan).map_err(|error| error.at(records.line))?;
         }
-        let (state, group, time) = (cells[plan.state], plan.group.map(|column| cells[column]), plan.time.map(|column| cells[column]));
+        let (state, group, time) = (
+            cells[plan.state],
+            plan.group.map(|column| cells[column]),
+            plan.time.map(|column| cells[column]),
+        );
         // Joining files repeats their header.
-        if plan.header.as_ref().is_some_and(|header| state.text == header[plan.state] && cells.iter().zip(header).all(|(cell, name)| cell.text == name)) {
+        if plan.header.as_ref().is_some_and(|header| {
+            state.text == header[plan.state]
+                && cells.iter().zip(header).all(|(cell, name)| cell.text == name)
+        }) {
             continue;
         }
         if group.is_some_and(|group| group.is_empty()) || time.is_some_and(|time| time.is_empty()) {
@@ -66,11 +93,17 @@ fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Resul
             if names.find(&state.name()).is_some_and(|value| whole.tally.is_missing(value)) {
                 continue;
             }
-            let option = if time.is_some_and(|time| time.is_empty()) { "--order-by" } else { "--by" };
-            return Err(Error::invalid(format!("the row has a state, but nothing in the column of {option}")).at(records.line));
+            let option =
+                if time.is_some_and(|time| time.is_empty()) { "--order-by" } else { "--by" };
+            return Err(Error::invalid(format!(
+                "the row has a state, but nothing in the column of {option}"
+            ))
+            .at(records.line));
         }
         events.values.push(names.look_up(&state.name(), &mut part.new_states));
-        events.groups.push(group.map_or(0, |group| whole.groups.look_up(&group.name(), &mut part.new_groups)));
+        events.groups.push(
+            group.map_or(0, |group| whole.groups.look_up(&group.name(), &mut part.new_groups)),
+        );
         if let Some(time) = time {
             events.clocks.push(time.text, records.line);
         }
@@ -83,6 +116,14 @@ fn check_width(cells: &[Cell], plan: &LogPlan) -> Result<()> {
     if cells.len() > plan.width && cells[plan.width..].iter().all(Cell::is_empty) {
         return Ok(());
     }
-    let help = if cells.len() > plan.width { ": a cell that holds the separator needs quotation marks" } else { "" };
-    Err(Error::malformed(format!("the row has {}, but the table has {}{help}", counted(cells.len(), "cell"), counted(plan.width, "column"))))
+    let help = if cells.len() > plan.width {
+        ": a cell that holds the separator needs quotation marks"
+    } else {
+        ""
+    };
+    Err(Error::malformed(format!(
+        "the row has {}, but the table has {}{help}",
+        counted(cells.len(), "cell"),
+        counted(plan.width, "column")
+    )))
 }

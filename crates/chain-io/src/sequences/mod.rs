@@ -113,13 +113,18 @@ pub struct Fitted {
 /// assert_eq!(fit([log], &options)?.chain.get(0, 1), 0.5);
 /// # Ok::<(), chain_io::Error>(())
 /// ```
-pub fn fit<'a>(sources: impl IntoIterator<Item = impl Into<Source<'a>>>, options: &FitOptions) -> Result<Fitted> {
+pub fn fit<'a>(
+    sources: impl IntoIterator<Item = impl Into<Source<'a>>>,
+    options: &FitOptions,
+) -> Result<Fitted> {
     fit_all(&sources.into_iter().map(Into::into).collect::<Vec<_>>(), options)
 }
 
 fn fit_all(sources: &[Source], options: &FitOptions) -> Result<Fitted> {
     if options.order_by.is_none() && (options.every.is_some() || options.date_format.is_some()) {
-        return Err(Error::unsupported("--every and --date-format need --order-by, the column of times"));
+        return Err(Error::unsupported(
+            "--every and --date-format need --order-by, the column of times",
+        ));
     }
     if options.rows && (options.column.is_some() || options.order_by.is_some()) {
         return Err(Error::unsupported("--rows takes neither --column nor --order-by"));
@@ -136,7 +141,11 @@ fn read(source: Source, options: &FitOptions, tally: &mut Tally) -> Result<()> {
         (stream, Format::Csv | Format::Tsv) => Text::new(stream, options.file.encoding),
         (stream, Format::Xlsx) => sheet_as_text(stream, &options.file)?,
         (stream, Format::Npy) => return arrays::read(&stream.into_store()?, options, tally),
-        _ => return Err(Error::unsupported("sequences are read from .csv, .tsv, .txt, .xlsx and .npy files")),
+        _ => {
+            return Err(Error::unsupported(
+                "sequences are read from .csv, .tsv, .txt, .xlsx and .npy files",
+            ));
+        }
     };
     match arrangement::find(&mut text, options)? {
         Arrangement::Lines(plan) => lines::read(text, &plan, source, tally),
@@ -151,9 +160,13 @@ fn estimate(tally: Tally, options: &FitOptions) -> Result<Fitted> {
     }
     if counts.total() == 0 {
         return Err(Error::invalid(match options.lag.get() {
-            _ if options.largest_class => "no state is ever returned to, so the largest class has no transitions".into(),
+            _ if options.largest_class => {
+                "no state is ever returned to, so the largest class has no transitions".into()
+            }
             1 => "no transition was seen: no sequence has two states in a row".into(),
-            lag => format!("no transition was seen: no sequence has two states {lag} steps apart with no gap between"),
+            lag => format!(
+                "no transition was seen: no sequence has two states {lag} steps apart with no gap between"
+            ),
         }));
     }
     let mut weights = counts.with_prior(options.prior)?;
@@ -175,14 +188,24 @@ fn largest_class(counts: Counts, notices: &mut Vec<Notice>) -> Result<Counts> {
     }
     let labels = classes.labels();
     let mut inside = vec![0u64; classes.count()];
-    for (from, _, count) in counts.weights().entries().filter(|&(from, to, _)| labels[from] == labels[to]) {
+    for (from, _, count) in
+        counts.weights().entries().filter(|&(from, to, _)| labels[from] == labels[to])
+    {
         inside[labels[from] as usize] += count as u64;
     }
     let rank = |&index: &usize| (classes.get(index).states.len(), inside[index]);
     let largest = classes.get((0..classes.count()).rev().max_by_key(rank).unwrap_or(0));
-    let others: Vec<_> = (0..labels.len()).filter(|&state| labels[state] as usize != largest.index).collect();
-    let (names, steps) = (listed(others.iter().map(|&state| wording::state(counts.states(), state))), counts.total() - inside[largest.index]);
-    let message = format!("left out {} and {} outside the largest class: {names}", counted(others.len(), "state"), counted(steps as usize, "step"));
+    let others: Vec<_> =
+        (0..labels.len()).filter(|&state| labels[state] as usize != largest.index).collect();
+    let (names, steps) = (
+        listed(others.iter().map(|&state| wording::state(counts.states(), state))),
+        counts.total() - inside[largest.index],
+    );
+    let message = format!(
+        "left out {} and {} outside the largest class: {names}",
+        counted(others.len(), "state"),
+        counted(steps as usize, "step")
+    );
     notices.push(Notice::new("largest-class", message));
     Ok(counts.among(largest.states)?)
 }

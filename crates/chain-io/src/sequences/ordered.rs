@@ -43,7 +43,10 @@ impl Order {
             events.sort_unstable_by_key(|event| (groups[*event as usize], key(event)));
         } else if !moments.is_sorted() {
             let (mut rest, mut start) = (&mut events[..], 0);
-            let sequences: Vec<_> = ends.iter().filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end))).collect();
+            let sequences: Vec<_> = ends
+                .iter()
+                .filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end)))
+                .collect();
             sequences.into_par_iter().for_each(|sequence| sequence.par_sort_unstable_by_key(key));
         }
         Ok(Self { events, ends })
@@ -56,12 +59,17 @@ impl Order {
 
     /// The time from each event to the next of its sequence.
     fn spacings(&self, clock: &Clock) -> impl Iterator<Item = Moment> {
-        self.sequences().flat_map(|sequence| sequence.windows(2)).map(|pair| clock.moments[pair[1] as usize] - clock.moments[pair[0] as usize])
+        self.sequences()
+            .flat_map(|sequence| sequence.windows(2))
+            .map(|pair| clock.moments[pair[1] as usize] - clock.moments[pair[0] as usize])
     }
 
     /// Whether the events are equally spaced, as far as a calendar allows.
     fn is_even(&self, clock: &Clock) -> bool {
-        let (least, most) = self.spacings(clock).fold((Moment::MAX, 0), |(least, most), spacing| (least.min(spacing), most.max(spacing)));
+        let (least, most) =
+            self.spacings(clock).fold((Moment::MAX, 0), |(least, most), spacing| {
+                (least.min(spacing), most.max(spacing))
+            });
         let slack = match least {
             _ if clock.has_dates() && least >= 28 * DAY - HOUR => 3 * DAY + 2 * HOUR,
             _ if !clock.offsets.is_empty() && least >= DAY - HOUR => 2 * HOUR,
@@ -80,23 +88,36 @@ impl Events {
 
     pub fn append(&mut self, part: &Self) -> Result<()> {
         if self.values.len() + part.values.len() > u32::MAX as usize {
-            return Err(Error::too_large(format!("no more than {} rows can be put in order", u32::MAX)));
+            return Err(Error::too_large(format!(
+                "no more than {} rows can be put in order",
+                u32::MAX
+            )));
         }
         append(&mut self.values, &part.values)?;
         append(&mut self.groups, &part.groups)?;
         self.clocks.append(&part.clocks)
     }
 
-    pub fn count_in_order(self, group_count: usize, options: &FitOptions, tally: &mut Tally) -> Result<()> {
+    pub fn count_in_order(
+        self,
+        group_count: usize,
+        options: &FitOptions,
+        tally: &mut Tally,
+    ) -> Result<()> {
         let Some((clock, rivals)) = self.clocks.all.split_first() else { return Ok(()) };
         self.clocks.spelling.check_marks()?;
         if ![0, clock.moments.len()].contains(&clock.offsets.len()) {
-            return Err(Error::ambiguous("some times have an offset from UTC and others none, so their order is unknown"));
+            return Err(Error::ambiguous(
+                "some times have an offset from UTC and others none, so their order is unknown",
+            ));
         }
         let order = Order::new(&self.groups, group_count, &clock.moments)?;
         let disagrees = |rival: &&Clock| match options.every {
             Some(_) => rival.moments != clock.moments,
-            None => order.spacings(rival).zip(order.spacings(clock)).any(|(theirs, ours)| theirs.signum() != ours.signum()),
+            None => order
+                .spacings(rival)
+                .zip(order.spacings(clock))
+                .any(|(theirs, ours)| theirs.signum() != ours.signum()),
         };
         if let Some(rival) = rivals.iter().find(disagrees) {
             return Err(Error::ambiguous(format!(
@@ -107,14 +128,18 @@ impl Events {
         }
         if let Some(period) = options.every {
             check_period(period, clock)?;
-        } else if !self.clocks.all.iter().any(|clock| order.is_even(clock)) && !tally.notices.iter().any(|notice| notice.code == "uneven") {
+        } else if !self.clocks.all.iter().any(|clock| order.is_even(clock))
+            && !tally.notices.iter().any(|notice| notice.code == "uneven")
+        {
             let message = "the times are unevenly spaced, so a step of the chain is an event, not a period; --every samples at regular times";
             tally.notices.push(Notice::new("uneven", message));
         }
         for sequence in order.sequences() {
             match options.every {
                 Some(period) => self.sample(sequence, period, clock, tally)?,
-                None => sequence.iter().try_for_each(|&event| tally.push(0, self.values[event as usize]))?,
+                None => sequence
+                    .iter()
+                    .try_for_each(|&event| tally.push(0, self.values[event as usize]))?,
             }
             tally.close_all()?;
         }
@@ -122,19 +147,36 @@ impl Events {
     }
 
     /// Each event's state is known from its time until the next event's.
-    fn sample(&self, sequence: &[u32], period: Period, clock: &Clock, tally: &mut Tally) -> Result<()> {
+    fn sample(
+        &self,
+        sequence: &[u32],
+        period: Period,
+        clock: &Clock,
+        tally: &mut Tally,
+    ) -> Result<()> {
         let Some(&first) = sequence.first() else { return Ok(()) };
-        let offset = |event: u32| clock.offsets.get(event as usize).map_or(0, |&seconds| Moment::from(seconds) * UNIT);
+        let offset = |event: u32| {
+            clock.offsets.get(event as usize).map_or(0, |&seconds| Moment::from(seconds) * UNIT)
+        };
         let time = |event: u32| {
-            let is_daylight_saving = period.follows_wall_clock() && (offset(event) - offset(first)).abs() <= HOUR;
+            let is_daylight_saving =
+                period.follows_wall_clock() && (offset(event) - offset(first)).abs() <= HOUR;
             clock.moments[event as usize] + offset(if is_daylight_saving { event } else { first })
         };
         let mut taken = 0;
         for (index, &event) in sequence.iter().enumerate() {
             let until = sequence.get(index + 1).map_or_else(|| time(event) + 1, |&next| time(next));
             let due = period.samples_before(time(first), until).filter(|&due| due <= MAX_SAMPLES);
-            let due = due.ok_or_else(|| Error::too_large("--every is so short that there are over 2^53 samples"))?.max(taken);
-            tally.push_repeated(0, self.values[event as usize], due - std::mem::replace(&mut taken, due))?;
+            let due = due
+                .ok_or_else(|| {
+                    Error::too_large("--every is so short that there are over 2^53 samples")
+                })?
+                .max(taken);
+            tally.push_repeated(
+                0,
+                self.values[event as usize],
+                due - std::mem::replace(&mut taken, due),
+            )?;
         }
         Ok(())
     }
@@ -145,7 +187,9 @@ fn check_period(period: Period, clock: &Clock) -> Result<()> {
         (true, false) => Err(Error::invalid(
             "it holds plain numbers, so give --every a plain number too; or, for seconds since 1970 add --date-format %s, and for years %Y",
         )),
-        (false, true) => Err(Error::invalid("it holds dates or times, so --every needs a unit, as in 30min, 7d, 1mo or 1y")),
+        (false, true) => Err(Error::invalid(
+            "it holds dates or times, so --every needs a unit, as in 30min, 7d, 1mo or 1y",
+        )),
         _ => Ok(()),
     }
 }

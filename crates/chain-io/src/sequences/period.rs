@@ -25,8 +25,12 @@ impl FromStr for Period {
         let digits = text.trim().trim_end_matches(char::is_alphabetic);
         let amount = if digits.is_empty() { Some(1.0) } else { digits.trim().parse::<f64>().ok() };
         let length = amount.filter(|&amount| amount > 0.0).and_then(|amount| {
-            let fixed = |seconds: Moment| Some(Length::Fixed(moment_of(amount)?.checked_mul(seconds)?));
-            let months = |each: f64| ((amount * each).fract() == 0.0 && amount < 1e4).then_some(Length::Months((amount * each) as i32));
+            let fixed =
+                |seconds: Moment| Some(Length::Fixed(moment_of(amount)?.checked_mul(seconds)?));
+            let months = |each: f64| {
+                ((amount * each).fract() == 0.0 && amount < 1e4)
+                    .then_some(Length::Months((amount * each) as i32))
+            };
             match text.trim()[digits.len()..].to_lowercase().as_str() {
                 "" if !digits.is_empty() => moment_of(amount).map(Length::Number),
                 "ms" => moment_of(amount / 1000.0).map(Length::Fixed),
@@ -67,13 +71,18 @@ impl Period {
             return Some(0);
         }
         let months = match self.0 {
-            Length::Number(length) | Length::Fixed(length) => return ((moment - first - 1) / length + 1).try_into().ok(),
+            Length::Number(length) | Length::Fixed(length) => {
+                return ((moment - first - 1) / length + 1).try_into().ok();
+            }
             Length::Months(months) => months,
         };
         let (start, end) = (civil_at(first)?, civil_at(moment)?);
-        let periods = (12 * i32::from(end.year() - start.year()) + i32::from(end.month() - start.month())) / months;
+        let periods = (12 * i32::from(end.year() - start.year())
+            + i32::from(end.month() - start.month()))
+            / months;
         // Counted from the start, so that a short month does not pull the later samples forward.
-        let mut sample = start.checked_add(jiff::Span::new().try_months(periods * months).ok()?).ok()?;
+        let mut sample =
+            start.checked_add(jiff::Span::new().try_months(periods * months).ok()?).ok()?;
         if start.date() == start.date().last_of_month() {
             sample = sample.last_of_month();
         }

@@ -40,10 +40,16 @@ impl Tally {
         }
         let missing = names.names().len() as u32;
         let mut reserve = |name: &String| match names.find(name.trim()) {
-            Some(_) => Err(Error::invalid(format!("--start and --end need names of their own, and {} is taken or means missing", quoted(name)))),
+            Some(_) => Err(Error::invalid(format!(
+                "--start and --end need names of their own, and {} is taken or means missing",
+                quoted(name)
+            ))),
             None => names.intern(name.trim()),
         };
-        let (start, end) = (options.start.as_ref().map(&mut reserve).transpose()?, options.end.as_ref().map(&mut reserve).transpose()?);
+        let (start, end) = (
+            options.start.as_ref().map(&mut reserve).transpose()?,
+            options.end.as_ref().map(&mut reserve).transpose()?,
+        );
         Ok(Self {
             first_observed: names.names().len() as u32,
             names,
@@ -82,7 +88,9 @@ impl Tally {
         }
         if value < self.first_observed {
             let name = quoted(self.names.names().get(value as usize));
-            return Err(Error::invalid(format!("--start and --end need new names, and the data have a state {name}")));
+            return Err(Error::invalid(format!(
+                "--start and --end need new names, and the data have a state {name}"
+            )));
         }
         if let Some(sampled) = &mut self.sampled {
             sampled.resize(self.names.names().len(), false);
@@ -98,7 +106,8 @@ impl Tally {
         }
         if !std::mem::replace(&mut self.open[sequence], true) {
             self.sequences += 1;
-            self.start.map_or(Ok(()), |start| self.counter.observe(sequence, start - self.missing))?;
+            self.start
+                .map_or(Ok(()), |start| self.counter.observe(sequence, start - self.missing))?;
         }
         Ok(())
     }
@@ -121,16 +130,20 @@ impl Tally {
         if observed.is_empty() {
             return Err(Error::invalid("there are no states: every value is missing"));
         }
-        let states = States::named((self.missing as usize..names.len()).map(|value| names.get(value)))?;
+        let states =
+            States::named((self.missing as usize..names.len()).map(|value| names.get(value)))?;
         let mut counts = self.counter.finish(states)?;
-        let is_seen = |&value: &u32| self.sampled.as_ref().is_none_or(|sampled| sampled.get(value as usize) == Some(&true));
+        let is_seen = |&value: &u32| {
+            self.sampled.as_ref().is_none_or(|sampled| sampled.get(value as usize) == Some(&true))
+        };
         let kept = self.start.into_iter().chain(observed.filter(is_seen)).chain(self.end);
         let kept: Vec<_> = kept.map(|value| value - self.missing).collect();
         if !kept.iter().copied().eq(0..counts.states().len() as u32) {
             counts = counts.among(&kept)?;
         }
         if self.gaps > 0 {
-            let message = format!("no transition was counted across {}", counted(self.gaps, "missing value"));
+            let message =
+                format!("no transition was counted across {}", counted(self.gaps, "missing value"));
             self.notices.push(Notice::new("gaps", message));
         }
         self.notices.extend(doubts_about(counts.states()));
@@ -144,7 +157,9 @@ fn doubts_about(states: &States) -> impl Iterator<Item = Notice> {
     let (mut spellings, mut pairs, mut like_missing) = (HashMap::new(), Vec::new(), Vec::new());
     for name in states.iter().take(MOST_COMPARED) {
         let is_float = name.contains('.') && parse_number(&name).is_some();
-        let key = if is_float { name.trim_end_matches('0') } else { &name }.trim_end_matches('.').to_lowercase();
+        let key = if is_float { name.trim_end_matches('0') } else { &name }
+            .trim_end_matches('.')
+            .to_lowercase();
         if is_missing_value(&name) || name == "?" {
             like_missing.push(quoted(&*name));
         }
@@ -152,7 +167,12 @@ fn doubts_about(states: &States) -> impl Iterator<Item = Notice> {
             pairs.push(format!("{} and {}", quoted(&*other), quoted(&*name)));
         }
     }
-    let notice = |items: Vec<String>, saying: &str| (!items.is_empty()).then(|| Notice::new("lookalikes", format!("{saying}: {}", listed(items.iter()))));
+    let notice = |items: Vec<String>, saying: &str| {
+        (!items.is_empty())
+            .then(|| Notice::new("lookalikes", format!("{saying}: {}", listed(items.iter()))))
+    };
     let pairs = notice(pairs, "these are counted as different states");
-    pairs.into_iter().chain(notice(like_missing, "these are counted as states, unless --missing lists them"))
+    pairs
+        .into_iter()
+        .chain(notice(like_missing, "these are counted as states, unless --missing lists them"))
 }

@@ -22,12 +22,40 @@ const NANOSECOND: Moment = UNIT / 1_000_000_000;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 const DATES: &[&str] = &[
-    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%m.%d.%Y",
-    "%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d.%m.%y", "%m.%d.%y", "%d %b %Y", "%d-%b-%Y",
-    "%d-%b-%y", "%d%b%Y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%m.%Y", "%b %Y", "%b-%Y",
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d.%m.%Y",
+    "%m.%d.%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d-%m-%y",
+    "%m-%d-%y",
+    "%y-%m-%d",
+    "%d.%m.%y",
+    "%m.%d.%y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%d%b%Y",
+    "%d/%b/%Y",
+    "%b %d, %Y",
+    "%b %d %Y",
+    "%Y-%m",
+    "%Y/%m",
+    "%m/%Y",
+    "%m-%Y",
+    "%m.%Y",
+    "%b %Y",
+    "%b-%Y",
 ];
 
-const TIMES: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f %:z", "%H:%M:%S%.f %z"];
+const TIMES: &[&str] =
+    &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f %:z", "%H:%M:%S%.f %z"];
 
 /// One way to read the column.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,20 +81,28 @@ impl Form {
                 Some(whole) => Some((Moment::from(whole) * UNIT, None)),
                 None => Some((moment_of(spelling.read(text)?.value())?, None)),
             },
-            Self::Date(pattern) => (*pattern == DATES[0]).then(|| read_iso(text)).flatten().or_else(|| read_date(pattern, text)),
+            Self::Date(pattern) => (*pattern == DATES[0])
+                .then(|| read_iso(text))
+                .flatten()
+                .or_else(|| read_date(pattern, text)),
             Self::Quarter => {
                 let (year, quarter) = text.split_once(['Q', 'q'])?;
-                let (year, quarter) = (year.trim_end_matches(['-', ' ']).parse().ok()?, quarter.parse::<i8>().ok()?);
+                let (year, quarter) =
+                    (year.trim_end_matches(['-', ' ']).parse().ok()?, quarter.parse::<i8>().ok()?);
                 Some(reading(Date::new(year, quarter.checked_mul(3)?, 1).ok()?.into(), None))
             }
-            Self::TimeOfDay => read_time(text).map(|(time, offset)| reading(EPOCH.date().to_datetime(time), offset)),
+            Self::TimeOfDay => read_time(text)
+                .map(|(time, offset)| reading(EPOCH.date().to_datetime(time), offset)),
             Self::Pattern(pattern) => {
                 let mut parsed = BrokenDownTime::parse(pattern, text).ok()?;
                 if let Some(timestamp) = parsed.timestamp() {
                     return Some((timestamp.as_nanosecond() * NANOSECOND, None));
                 }
                 let time = if parsed.hour().is_some() { parsed.to_time().ok()? } else { Time::MIN };
-                Some(reading(date_of(&mut parsed)?.to_datetime(time), parsed.offset().map(|offset| offset.seconds())))
+                Some(reading(
+                    date_of(&mut parsed)?.to_datetime(time),
+                    parsed.offset().map(|offset| offset.seconds()),
+                ))
             }
         }
     }
@@ -84,7 +120,10 @@ pub(super) fn moment_of(number: f64) -> Option<Moment> {
     let text = buffer.format_finite(number);
     let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
     let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit).fold(0, |value: Moment, digit| 10 * value + Moment::from(digit - b'0'));
+    let digits = mantissa
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .fold(0, |value: Moment, digit| 10 * value + Moment::from(digit - b'0'));
     let shift = 18 + exponent.parse::<i32>().ok()? - places;
     let scale = 10i128.checked_pow(shift.unsigned_abs())?;
     let size = if shift >= 0 { digits * scale } else { digits / scale };
@@ -125,13 +164,27 @@ fn read_date(pattern: &str, text: &str) -> Option<Reading> {
 
 /// The parts that the pattern does not have are the first possible, in a leap year.
 fn date_of(parsed: &mut BrokenDownTime) -> Option<Date> {
-    parsed.to_date().or_else(|_| Date::new(parsed.year().unwrap_or(2000), parsed.month().unwrap_or(1), parsed.day().unwrap_or(1))).ok()
+    parsed
+        .to_date()
+        .or_else(|_| {
+            Date::new(
+                parsed.year().unwrap_or(2000),
+                parsed.month().unwrap_or(1),
+                parsed.day().unwrap_or(1),
+            )
+        })
+        .ok()
 }
 
 fn read_time(text: &str) -> Option<(Time, Option<i32>)> {
     let in_utc = ["Z", " UTC", " GMT"].iter().find_map(|zone| text.strip_suffix(zone));
-    let parsed = TIMES.iter().find_map(|pattern| BrokenDownTime::parse(pattern, in_utc.unwrap_or(text)).ok())?;
-    Some((parsed.to_time().ok()?, parsed.offset().map(|offset| offset.seconds()).or(in_utc.map(|_| 0))))
+    let parsed = TIMES
+        .iter()
+        .find_map(|pattern| BrokenDownTime::parse(pattern, in_utc.unwrap_or(text)).ok())?;
+    Some((
+        parsed.to_time().ok()?,
+        parsed.offset().map(|offset| offset.seconds()).or(in_utc.map(|_| 0)),
+    ))
 }
 
 /// The column as one form reads it.
@@ -170,21 +223,45 @@ pub(super) struct Clocks {
 
 impl Clocks {
     pub fn new(first_times: &[String], spelling: Spelling, options: &FitOptions) -> Result<Self> {
-        let first = first_times.iter().find(|text| text.contains(|digit: char| digit.is_ascii_digit())).map_or("", String::as_str);
+        let first = first_times
+            .iter()
+            .find(|text| text.contains(|digit: char| digit.is_ascii_digit()))
+            .map_or("", String::as_str);
         let wants_dates = options.every.is_some_and(|period| period.needs_dates());
         let dates = DATES.iter().map(|pattern| Form::Date(pattern));
         let mut forms: Vec<_> = match options.date_format.as_deref() {
             Some(pattern) if pattern.contains('%') => vec![Form::Pattern(pattern.to_owned())],
             Some(order @ ("dmy" | "mdy" | "ymd")) => {
-                let letters = |pattern: &str| pattern.to_lowercase().replace('b', "m").replace(|letter: char| !letter.is_alphabetic(), "");
-                DATES.iter().chain(&["%y/%m/%d", "%Y%m%d"]).filter(|pattern| letters(pattern) == order).map(|pattern| Form::Date(pattern)).collect()
+                let letters = |pattern: &str| {
+                    pattern
+                        .to_lowercase()
+                        .replace('b', "m")
+                        .replace(|letter: char| !letter.is_alphabetic(), "")
+                };
+                DATES
+                    .iter()
+                    .chain(&["%y/%m/%d", "%Y%m%d"])
+                    .filter(|pattern| letters(pattern) == order)
+                    .map(|pattern| Form::Date(pattern))
+                    .collect()
             }
-            Some(other) => return Err(Error::invalid(format!("--date-format takes dmy, mdy, ymd or a pattern such as %d/%m/%Y, not {}", quoted(other)))),
-            None if wants_dates && first.len() == 8 && whole_number(first.as_bytes()).is_some() => vec![Form::Date("%Y%m%d")],
-            None => [Form::Number, Form::Quarter, Form::TimeOfDay].into_iter().chain(dates).collect(),
+            Some(other) => {
+                return Err(Error::invalid(format!(
+                    "--date-format takes dmy, mdy, ymd or a pattern such as %d/%m/%Y, not {}",
+                    quoted(other)
+                )));
+            }
+            None if wants_dates && first.len() == 8 && whole_number(first.as_bytes()).is_some() => {
+                vec![Form::Date("%Y%m%d")]
+            }
+            None => {
+                [Form::Number, Form::Quarter, Form::TimeOfDay].into_iter().chain(dates).collect()
+            }
         };
         // Four decimals are a month and a year only if the year is a likely one.
-        let is_likely = |form: &Form| *form != Form::Date("%m.%Y") || first.contains(".19") || first.contains(".20");
+        let is_likely = |form: &Form| {
+            *form != Form::Date("%m.%Y") || first.contains(".19") || first.contains(".20")
+        };
         let fallback = forms[0].clone();
         forms.retain(|form| is_likely(form) && form.read(first, &mut spelling.clone()).is_some());
         if forms.is_empty() {
@@ -198,7 +275,12 @@ impl Clocks {
     pub fn restart(&mut self, whole: &Self) {
         self.all.retain(|clock| whole.all.iter().any(|other| other.form == clock.form));
         if self.all.is_empty() {
-            let emptied = |clock: &Clock| Clock { form: clock.form.clone(), moments: Vec::new(), offsets: Vec::new(), misfit: None };
+            let emptied = |clock: &Clock| Clock {
+                form: clock.form.clone(),
+                moments: Vec::new(),
+                offsets: Vec::new(),
+                misfit: None,
+            };
             self.all.extend(whole.all.iter().map(emptied));
         }
         for clock in &mut self.all {
@@ -230,7 +312,11 @@ impl Clocks {
             append(&mut clock.moments, &more.moments)?;
             append(&mut clock.offsets, &more.offsets)?;
         }
-        let furthest = self.all.iter().filter_map(|clock| Some((clock.misfit.clone()?, clock.describe().to_owned()))).max_by_key(|((_, line), _)| *line);
+        let furthest = self
+            .all
+            .iter()
+            .filter_map(|clock| Some((clock.misfit.clone()?, clock.describe().to_owned())))
+            .max_by_key(|((_, line), _)| *line);
         self.all.retain(|clock| clock.misfit.is_none());
         match furthest.filter(|_| self.all.is_empty()) {
             Some(((text, line), form)) => Err(Error::invalid(format!(

@@ -15,8 +15,8 @@ pub(crate) enum Separator {
     Semicolon = b';',
     Bar = b'|',
     Comma = b',',
-/// As in the path `home > cart > paid`.
-Arrow = b'>',
+    /// As in the path `home > cart > paid`.
+    Arrow = b'>',
     /// Any run of spaces and tabs.
     Spaces = b' ',
     /// Each line is one cell.
@@ -31,22 +31,31 @@ impl Separator {
 
     /// The separator that Excel's first line `sep=;` names.
     pub(super) fn declared(line: &str) -> Option<Self> {
-        let named = line.trim_matches('"').strip_prefix("sep=")?.bytes().next()?;
+        let &[named] = line.strip_prefix("sep=")?.as_bytes() else { return None };
         [Self::Tab, Self::Semicolon, Self::Bar, Self::Comma]
             .into_iter()
             .find(|known| known.byte() == named)
     }
 
     /// What separates the states in lines that may be of any length.
-pub fn of_rows(text: &str) -> Self {
-    let lines = sample(text);
-    let count = |mark: &str| lines.iter().filter(|line| line.contains(mark)).count();
-    let marks = [(",", Self::Comma), (" > ", Self::Arrow), ("|", Self::Bar), (";", Self::Semicolon), ("\t", Self::Tab)];
-    let commonest = marks.into_iter().filter(|(mark, _)| count(mark) > 0).max_by_key(|(mark, _)| count(mark));
-    commonest.map_or(Self::Spaces, |(_, separator)| separator)
-}
+    pub fn of_rows(text: &str) -> Self {
+        let lines = sample(text);
+        let count = |mark: &str| lines.iter().filter(|line| line.contains(mark)).count();
+        let marks = [
+            (",", Self::Comma),
+            (" > ", Self::Arrow),
+            ("|", Self::Bar),
+            (";", Self::Semicolon),
+            ("\t", Self::Tab),
+        ];
+        let commonest = marks
+            .into_iter()
+            .filter(|(mark, _)| count(mark) > 0)
+            .max_by_key(|(mark, _)| count(mark));
+        commonest.map_or(Self::Spaces, |(_, separator)| separator)
+    }
 
-/// The character other than a space that separates the cells of most lines, if one does.
+    /// The character other than a space that separates the cells of most lines, if one does.
     pub fn of(text: &str) -> Option<Self> {
         let lines = sample(text);
         let needed = lines.len().div_ceil(3).max(lines.len().min(2)).max(1);

@@ -74,6 +74,12 @@ pub(super) fn plans(head: &Head, options: &MatrixOptions, purpose: Purpose) -> R
         }
     }
     let rows = &head.records[title_count(head)..];
+    if let [only] = rows
+        && !only.has_number()
+        && (only.count() > 3 || only.first() > 0)
+    {
+        return Err(Error::invalid("there are no states: the table has no rows of numbers"));
+    }
     let (table, list) = (guess_table(head, rows, header), guess_list(rows, header, purpose));
     let data = |start: usize| &rows[rows.partition_point(|row| row.span.start < start)..];
     let list_fits = could_be_list(data(list.start), &list, purpose) && !options.by_position;
@@ -162,16 +168,16 @@ fn sums_are_evident(data: &[Record]) -> bool {
 
 fn guess_list(rows: &[Record], header: Option<bool>, purpose: Purpose) -> ListPlan {
     let (top, below) = (&rows[0], &rows[1..]);
-    let Extent { mut first, end } = Extent::of(rows);
+    let Extent { first, end } = Extent::of(rows);
+    let is_used = |&column: &usize| rows.iter().any(|row| row.kind(column) != Kind::Empty);
+    let used: Vec<_> = (first..end).filter(is_used).take(5).collect();
     // pandas and R write an index first, with no name.
-    if top.kind(first) == Kind::Empty
+    let has_index = top.kind(first) == Kind::Empty
         && !top.has_number()
         && below.iter().all(|row| row.kind(first) == Kind::Whole)
-        && (end - first > 3 || is_textual(below, first + 1) || below.len() > 3)
-    {
-        first += 1;
-    }
-    let (from, to, third) = (first, first + 1, first + 2);
+        && (used.len() > 3 || is_textual(below, first + 1) || below.len() > 3);
+    let mut columns = used.into_iter().skip(usize::from(has_index)).chain(end..);
+    let [from, to, third] = [(); 3].map(|()| columns.next().unwrap_or(end));
     let over_numbers = |column| {
         top.kind(column) == Kind::Text
             && below.iter().any(|row| row.kind(column).is_number())
@@ -181,8 +187,7 @@ fn guess_list(rows: &[Record], header: Option<bool>, purpose: Purpose) -> ListPl
         recurs(top.cell(from), below, &[from, to]) || recurs(top.cell(to), below, &[from, to]);
     let names_number =
         over_numbers(third) && !top.cell(third).starts_with(|first: char| first.is_ascii_digit());
-    let names_states =
-        (over_numbers(from) && over_numbers(to)) || top.first() > Extent::of(rows).first;
+    let names_states = (over_numbers(from) && over_numbers(to)) || has_index;
     let has_header =
         header.unwrap_or(!top.has_number() && (names_number || (names_states && !are_states)));
     let is_remark = has_header && Role::of(top.cell(third)) == Some(Role::Remark);

@@ -81,13 +81,17 @@ pub(crate) fn read_in_place(
     if all_numbers {
         options.file.header.get_or_insert(false);
     }
-    read(text, &options, purpose)
+    read_cells(text, &options, purpose)
 }
 
 pub(crate) fn read(mut text: Text, options: &MatrixOptions, purpose: Purpose) -> Result<Reading> {
     if options.layout != Some(Layout::List) && pasted::is_pasted(text.head(Head::LINES)?.0) {
         return read_in_place(&text.into_string()?, options, purpose);
     }
+    read_cells(text, options, purpose)
+}
+
+fn read_cells(mut text: Text, options: &MatrixOptions, purpose: Purpose) -> Result<Reading> {
     let head = Head::read(&mut text, Dialect::of_matrix)?;
     let read_rest = |mut text: Text, plan: &Plan| {
         text.skip(plan.start());

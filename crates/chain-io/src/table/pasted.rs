@@ -27,11 +27,17 @@ pub(super) fn is_pasted(text: &str) -> bool {
             && !closes_early
             && cells(&row.replace(';', " ")).iter().take(3).all(|cell| parse_number(cell).is_some())
     });
-    let ends_rows = first.ends_with(';') && first.matches(';').count() == 1;
-    let is_one_line = first.contains(';') && lines.clone().count() == 1;
+    // With `0.5 0.5;` or `0.5 0.5; 0.1 0.9`, the semicolons end rows rather than cells.
+    let is_row = |row: &str| {
+        cells(row).len() > 1 && cells(row).iter().all(|cell| parse_number(cell).is_some())
+    };
+    let ends_rows = first.split_once(';').is_some_and(|(row, rest)| {
+        is_row(row)
+            && row.contains([' ', '\t', '.'])
+            && (rest.is_empty() || lines.clone().count() == 1)
+    });
     opens
         || ends_rows
-        || is_one_line
         || first.starts_with("\\begin{")
         || lines.take(2).any(|line| line.starts_with("[1,] "))
 }

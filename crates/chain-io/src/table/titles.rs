@@ -123,8 +123,8 @@ pub(super) fn worded_header(head: &Head) -> Option<WordedHeader> {
             // `start,end` above a bare square table names its states.
             let is_square = head.complete && below.len() == header.count() && has_fractions;
             let has_more = header.count() > 2 && below.iter().any(Record::has_number);
-            let is_sentence =
-                head.is_spaced() && below.iter().all(|row| row.count() != header.count());
+            let is_sentence = head.is_spaced()
+                && below.iter().all(|row| row.count().abs_diff(header.count()) > 1);
             if !is_square && !is_sentence && (!are_states || is_repeated || has_more) {
                 return Some(WordedHeader { index, from, to });
             }

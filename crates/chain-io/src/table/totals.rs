@@ -16,11 +16,14 @@ struct Sums {
     sums: Vec<f64>,
     last: Vec<f64>,
     rounding: f64,
+    whole: bool,
 }
 
 impl Sums {
     fn is_near(&self, value: f64, other: f64) -> bool {
-        (value - other).abs() <= self.rounding.clamp(5e-6 * other, 0.02 * other)
+        // Whole numbers are counts, and exact, unless they are percentages.
+        let rounding = if self.whole && other != 100.0 { 0.0 } else { self.rounding };
+        (value - other).abs() <= rounding.clamp(5e-6 * other, 0.02 * other)
     }
 
     /// Whether in each line, the last aside, the last cell is the sum of the others.
@@ -53,7 +56,8 @@ pub(super) fn find(grid: &Grid, columns: &[usize], row: Margin, column: Margin) 
         return (false, false);
     };
     let rounding = grid.entries.spelling.rounding() * (height.max(columns.len()) + 1) as f64;
-    let blank = |count| Sums { sums: vec![0.0; count], last: vec![0.0; count], rounding };
+    let whole = grid.entries.spelling.rounding() == 0.5;
+    let blank = |count| Sums { sums: vec![0.0; count], last: vec![0.0; count], rounding, whole };
     let (mut across, mut down) = (blank(height), blank(last_column + 1));
     grid.for_each(|row, column, value| {
         if column <= last_column {
@@ -64,11 +68,11 @@ pub(super) fn find(grid: &Grid, columns: &[usize], row: Margin, column: Margin) 
         }
     });
     let is_chain = across.are_distributions() || down.are_distributions();
-    let is_large = height > 2 && columns.len() > 2;
+    let is_no_accident = height > 2 && columns.len() > 2 && across.last_line_ends_in_total();
     let are_both = row.name == column.name || (row.unmatched && column.unmatched);
     if are_both && !is_chain && row.unmatched == column.unmatched {
         let (across, down) = (across.end_in_totals(), down.end_in_totals());
-        if (across && down && is_large)
+        if (across && down && is_no_accident)
             || ((across || down) && is_total(row.name) && is_total(column.name))
         {
             return (true, true);
