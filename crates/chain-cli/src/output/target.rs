@@ -39,7 +39,7 @@ impl Target {
             let mut csv = CsvWriter::new(out);
             csv.header(&header(columns))?;
             for state in 0..states.len() {
-                csv.text(&states.name(state));
+                csv.state(states, state);
                 for (_, values) in columns {
                     csv.number(values[state]);
                 }

@@ -1,5 +1,7 @@
 //! What all commands share.
 
+use std::process::Stdio;
+
 use crate::support::Folder;
 
 #[test]
@@ -19,4 +21,63 @@ fn bad_values_and_bad_usage_have_their_own_statuses() {
     }
     folder.refuses("man --threads -1", &["--threads", "whole number"]);
     folder.refuses("man --threads 1e6", &["--threads", "1024"]);
+}
+
+#[test]
+fn a_bad_output_is_refused_before_the_input_is_read() {
+    let folder = Folder::new().with("kept.csv", "kept");
+    folder.refuses("classes missing.csv -o out.pdf", &["out.pdf", ".csv", ".npy"]);
+    folder.refuses("classes missing.csv -o nowhere/out.csv", &["nowhere/out.csv"]);
+    folder.refuses("classes missing.csv -o kept.csv", &["missing.csv"]);
+    assert_eq!(folder.read("kept.csv"), "kept");
+}
+
+#[test]
+fn notices_go_to_standard_error_and_into_the_json() {
+    let output = Folder::new().exits(0, "classes '50 50; 10 90' --json");
+    let answer: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(answer["notices"][0]["code"], "percent");
+    let message = answer["notices"][0]["message"].as_str().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains(message));
+}
+
+#[test]
+fn names_cannot_drive_the_terminal_and_colour_can_be_turned_off() {
+    let folder = Folder::new();
+    let command = "evolve '0 1; 1 0' --states 'a\x1b[2J,b' --from b --steps 1";
+    let printed = |variables: &[&str]| {
+        let variables = variables.iter().map(|name| (name, "1"));
+        folder.command(command).env_remove("NO_COLOR").envs(variables).output().unwrap().stdout
+    };
+    let coloured = String::from_utf8(printed(&["CLICOLOR_FORCE"])).unwrap();
+    assert!(coloured.contains("\x1b[1m") && coloured.contains(r"a\u{1b}[2J"));
+    assert!(!printed(&["CLICOLOR_FORCE", "NO_COLOR"]).contains(&0x1b));
+    assert_eq!(folder.json(command)["distribution"]["a\x1b[2J"], 1.0);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let folder = Folder::new();
+    let mut command = folder.command("simulate weather.csv --from sunny --steps 1e6 --json");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_the_old_file_and_nothing_else() {
+    let folder = Folder::new().with("paths.csv", "kept");
+    let files = || std::fs::read_dir(folder.path("")).unwrap().flatten();
+    let mut command = folder.command("simulate weather.csv --from sunny --steps 1e9 -o paths.csv");
+    let mut child = command.spawn().unwrap();
+    while !files().any(|file| file.metadata().is_ok_and(|file| file.len() > 1000)) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    let interrupt = format!("kill -INT {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!((files().count(), folder.read("paths.csv").as_str()), (2, "kept"));
 }

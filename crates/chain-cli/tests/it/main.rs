@@ -2,6 +2,10 @@
 
 #![allow(dead_code)]
 
+mod classes;
+mod evolve;
 mod frame;
 mod hardcore;
+mod power;
+mod simulate;
 mod support;
