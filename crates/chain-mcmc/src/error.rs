@@ -31,11 +31,14 @@ pub enum Error {
         "the chains from different starts had not met after {sweeps} sweeps, the limit of work"
     )]
     NotCoalesced { sweeps: u64 },
-    #[error("epsilon is {0}, but must be above 0 and below 1")]
+    #[error("epsilon is {0}, but must be at least 1e-12 and below 1")]
     BadEpsilon(f64),
     /// A kernel from another crate failed.
     #[error(transparent)]
     Kernel(Box<dyn std::error::Error + Send + Sync>),
+    #[cfg(feature = "mixing")]
+    #[error(transparent)]
+    Solve(#[from] chain_solve::Error),
     #[error(transparent)]
     Graph(#[from] chain_graph::Error),
     #[error(transparent)]

@@ -3,7 +3,7 @@
 use chain_core::{Distribution, States, TransitionMatrix, Weights, memory};
 use rayon::prelude::*;
 
-use super::{Configuration, HardCore};
+use super::{Configuration, Dynamics, HardCore};
 use crate::{Error, Result};
 
 /// Every feasible configuration of a small model, as the states of its chains.
@@ -13,10 +13,10 @@ use crate::{Error, Result};
 /// # Examples
 /// ```
 /// use chain_core::Chain;
-/// use chain_mcmc::{Fugacity, HardCore, StateSpace};
+/// use chain_mcmc::{Dynamics, Fugacity, HardCore, StateSpace};
 ///
 /// let edge = HardCore::new("path:2".parse()?, Fugacity::UNIFORM);
-/// let chain = StateSpace::new(&edge, 100)?.textbook_matrix()?;
+/// let chain = StateSpace::new(&edge, 100)?.matrix(Dynamics::Textbook)?;
 /// assert_eq!(chain.states().iter().collect::<Vec<_>>(), ["00", "10", "01"]);
 /// assert_eq!(chain.get(0, 1), 0.25);
 /// # Ok::<(), chain_mcmc::Error>(())
@@ -130,12 +130,25 @@ impl StateSpace {
         Ok(Distribution::from_weights(weights)?)
     }
 
-    /// The matrix of one update of the [`Textbook`](super::Textbook) chain. Its states are named by
-    /// their 0s and 1s, vertex 0 first.
+    /// The matrix of one update of the textbook chain, which is sparse, or of one sweep, which is
+    /// full. Its states are named by their 0s and 1s, vertex 0 first.
     ///
     /// # Errors
     /// If it does not fit in memory.
-    pub fn textbook_matrix(&self) -> Result<TransitionMatrix> {
+    pub fn matrix(&self, dynamics: Dynamics) -> Result<TransitionMatrix> {
+        let weights = match dynamics {
+            Dynamics::Textbook => self.textbook_weights()?,
+            Dynamics::Sweep => self.sweep_weights()?,
+        };
+        let names = (0..self.len()).map(|state| {
+            let mut digits = vec![b'0'; self.model.graph().vertices()];
+            self.vertices_of(state).for_each(|vertex| digits[vertex] = b'1');
+            String::from_utf8(digits).expect("digits are text")
+        });
+        Ok(TransitionMatrix::new(weights)?.with_states(States::named(names)?)?)
+    }
+
+    fn textbook_weights(&self) -> Result<Weights> {
         let vertices = self.model.graph().vertices() as f64;
         let [tails, heads] = self.coin();
         let flips =
@@ -154,15 +167,10 @@ impl StateSpace {
         let moves = flips.flat_map(|(without, with)| {
             [(without, with, heads / vertices), (with, without, tails / vertices)]
         });
-        self.named(Weights::from_triplets(self.len(), moves.chain(stays))?)
+        Ok(Weights::from_triplets(self.len(), moves.chain(stays))?)
     }
 
-    /// The matrix of one step of the [`Sweep`](super::Sweep), with states named likewise. It is
-    /// built as a full matrix.
-    ///
-    /// # Errors
-    /// If it does not fit in memory.
-    pub fn sweep_matrix(&self) -> Result<TransitionMatrix> {
+    fn sweep_weights(&self) -> Result<Weights> {
         let classes = self.model.graph().classes()?;
         let mut order: Vec<usize> = (0..classes.len()).collect();
         order.sort_by_key(|&vertex| classes[vertex]);
@@ -175,7 +183,7 @@ impl StateSpace {
                 (row[without as usize], row[with as usize]) = (either * tails, either * heads);
             }
         });
-        self.named(Weights::from_dense(self.len(), matrix)?)
+        Ok(Weights::from_dense(self.len(), matrix)?)
     }
 
     fn coin(&self) -> [f64; 2] {
@@ -187,14 +195,5 @@ impl StateSpace {
         std::iter::successors(Some(state), |&state| Some(self.parents[state].1 as usize))
             .take_while(|&state| state != 0)
             .map(|state| self.parents[state].0 as usize)
-    }
-
-    fn named(&self, weights: Weights) -> Result<TransitionMatrix> {
-        let names = (0..self.len()).map(|state| {
-            let mut digits = vec![b'0'; self.model.graph().vertices()];
-            self.vertices_of(state).for_each(|vertex| digits[vertex] = b'1');
-            String::from_utf8(digits).expect("digits are text")
-        });
-        Ok(TransitionMatrix::new(weights)?.with_states(States::named(names)?)?)
     }
 }

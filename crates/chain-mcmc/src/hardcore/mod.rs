@@ -19,6 +19,8 @@ pub use exact::ExactSampler;
 pub use graph::Graph;
 pub use marginals::Occupations;
 pub use matrix::StateSpace;
+#[cfg(feature = "mixing")]
+pub use mixing::HardCoreMixing;
 pub use mixing::{Dynamics, MixingBounds};
 pub use model::{Fugacity, HardCore, HardCoreKernel, Watch};
 pub use report::{Order, Report};

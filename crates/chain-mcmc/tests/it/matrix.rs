@@ -1,6 +1,7 @@
 use chain_core::Chain;
 use chain_graph::Classes;
-use chain_mcmc::{Error, StateSpace};
+use chain_mcmc::{Dynamics, Error, StateSpace};
+use chain_solve::{Reversibility, Solver};
 
 use crate::{enumerate, model};
 
@@ -11,7 +12,7 @@ fn the_textbook_matrix_is_the_stated_rule() {
     for name in GRAPHS {
         let model = model(name, 3.0);
         let (graph, sets) = (model.graph(), enumerate(&model));
-        let matrix = StateSpace::new(&model, 1000).unwrap().textbook_matrix().unwrap();
+        let matrix = StateSpace::new(&model, 1000).unwrap().matrix(Dynamics::Textbook).unwrap();
         assert_eq!(matrix.states().len(), sets.len());
         for (from, &(set, _)) in sets.iter().enumerate() {
             let mut row = vec![0.0; sets.len()];
@@ -45,16 +46,17 @@ fn both_chains_are_ergodic_and_keep_the_model() {
                 .zip(target.iter())
                 .all(|((_, truth), found)| (truth - found).abs() < 1e-15)
         );
-        let textbook = space.textbook_matrix().unwrap();
+        let textbook = space.matrix(Dynamics::Textbook).unwrap();
         for (from, to, chance) in textbook.weights().entries() {
             assert!((target[from] * chance - target[to] * textbook.get(to, from)).abs() < 1e-16);
             assert!(fugacity != 1.0 || chance == textbook.get(to, from));
         }
-        for matrix in [textbook, space.sweep_matrix().unwrap()] {
+        assert!(matches!(Reversibility::of(&textbook).unwrap(), Reversibility::Reversible { .. }));
+        for matrix in [textbook, space.matrix(Dynamics::Sweep).unwrap()] {
             let classes = Classes::of(&matrix).unwrap();
             assert!(classes.is_irreducible() && classes.get(0).period == Some(1));
-            let next = matrix.distribution_after(&target, 1).unwrap();
-            assert!(chain_core::total_variation(&next, &target) < 1e-14, "{name}");
+            let stationary = Solver::new().stationary(&matrix).unwrap().unique().unwrap();
+            assert!(chain_core::total_variation(&stationary, &target) < 1e-14, "{name}");
         }
     }
 }

@@ -6,9 +6,7 @@ use crate::model;
 /// By stepping the distribution from every start.
 fn mixing_time_by_stepping(model: &HardCore, dynamics: Dynamics, epsilon: f64) -> u64 {
     let space = StateSpace::new(model, 100).unwrap();
-    let matrix =
-        if dynamics == Dynamics::Sweep { space.sweep_matrix() } else { space.textbook_matrix() }
-            .unwrap();
+    let matrix = space.matrix(dynamics).unwrap();
     let target = space.distribution().unwrap();
     let from = |start| {
         let mut evolution =

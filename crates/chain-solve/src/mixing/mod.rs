@@ -32,6 +32,13 @@ pub struct Mixing {
     pub spectral_gap: Option<f64>,
 }
 
+impl Mixing {
+    /// Holds figures that were found in some other way.
+    pub fn new(time: MixingTime, spectral_gap: Option<f64>) -> Self {
+        Self { time, spectral_gap }
+    }
+}
+
 /// A mixing time, as well as it is known.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum MixingTime {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use chain_core::Chain;
-use chain_mcmc::StateSpace;
+use chain_mcmc::{Dynamics, StateSpace};
 
 use super::ModelArgs;
 use crate::output::json::matrix;
@@ -27,9 +27,10 @@ pub struct Args {
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let path = session.chain_output()?;
     let model = args.model.load(session)?;
-    let chain =
-        with_bar("Listing", |_| StateSpace::new(&model, StateSpace::MAX_STATES)?.textbook_matrix())
-            .with_context(|| format!("cannot write out the chain on {}", args.model.name()))?;
+    let chain = with_bar("Listing", |_| {
+        StateSpace::new(&model, StateSpace::MAX_STATES)?.matrix(Dynamics::Textbook)
+    })
+    .with_context(|| format!("cannot write out the chain on {}", args.model.name()))?;
     let (states, weights) = (chain.states(), chain.weights());
     if let Some(path) = &path {
         session.notices(with_bar("Writing", |_| chain_io::write_chain(path, &chain))?);

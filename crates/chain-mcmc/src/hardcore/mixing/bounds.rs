@@ -41,7 +41,8 @@ impl MixingBounds {
     /// imbalance between the sides still tells two far starts apart.
     ///
     /// # Errors
-    /// If `epsilon` is not between 0 and 1, the chains do not fit in memory, or `progress` cancels.
+    /// Unless `epsilon` is from 1e-12 up to but not including 1; if the chains do not fit in memory;
+    /// or if `progress` cancels.
     pub fn simulate(
         model: &HardCore,
         dynamics: Dynamics,
@@ -49,9 +50,7 @@ impl MixingBounds {
         seed: u64,
         progress: Progress<'_>,
     ) -> Result<Self> {
-        if !(epsilon > 0.0 && epsilon < 1.0) {
-            return Err(Error::BadEpsilon(epsilon));
-        }
+        super::check_epsilon(epsilon)?;
         match dynamics {
             Dynamics::Textbook => {
                 Trials { process: &Textbook::new(model), model, epsilon, seed, progress }.bounds()
