@@ -4,6 +4,7 @@ use chain_core::memory;
 
 use super::Graph;
 use crate::Result;
+use crate::packed::ones;
 
 /// Which vertices are occupied, a bit for each. It is shown as 0s and 1s, vertex 0 first.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -60,11 +61,10 @@ impl Configuration {
 
     /// The occupied vertices, in increasing order.
     pub fn occupied(&self) -> impl Iterator<Item = usize> {
-        self.bits.iter().enumerate().flat_map(|(index, &bits)| {
-            std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)))
-                .take_while(|&bits| bits != 0)
-                .map(move |bits| 64 * index + bits.trailing_zeros() as usize)
-        })
+        self.bits
+            .iter()
+            .enumerate()
+            .flat_map(|(index, &bits)| ones(bits).map(move |place| 64 * index + place))
     }
 
     /// How many vertices are occupied.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use chain_core::{States, memory};
 use chain_graph::{Bipartition, Lattice, NamedGraph, Network};
 
-use crate::{Error, Result};
+use crate::{Configuration, Error, Result};
 
 /// An undirected graph without self-loops, for the hard-core model. Weights play no part.
 ///
@@ -127,6 +127,26 @@ impl Graph {
                 network.weights().rows().map(|row| row.len()).max().unwrap_or(0)
             }
         }
+    }
+
+    /// A large independent set, found by taking vertices of low degree first, and side 0 among equals.
+    ///
+    /// It is one more start, as the two sides alone can agree and both be wrong: one part of a graph
+    /// may be heavier on side 0 and another on side 1. A lattice has no need of it.
+    pub(crate) fn crowded(&self) -> Result<Option<Configuration>> {
+        let Shape::Network { network, sides, .. } = &self.0 else { return Ok(None) };
+        let mut order = memory::with_capacity(self.vertices())?;
+        order.extend(
+            (0..self.vertices()).map(|vertex| {
+                (network.neighbours(vertex).len() as u32, sides[vertex], vertex as u32)
+            }),
+        );
+        order.sort_by_key(|&(degree, side, _)| (degree, side));
+        let mut crowded = Configuration::empty(self.vertices())?;
+        for vertex in order.into_iter().map(|(.., vertex)| vertex as usize) {
+            crowded.set(vertex, !self.neighbours(vertex).any(|other| crowded.is_occupied(other)));
+        }
+        Ok(Some(crowded))
     }
 
     /// A class for each vertex, never that of a neighbour. A sweep takes the classes in order.

@@ -103,6 +103,11 @@ impl HardCore {
     }
 }
 
+/// Whether a chain starts from [`Graph::crowded`], where there is such a set.
+pub(super) fn starts_crowded(chain: usize) -> bool {
+    chain % 4 == 2
+}
+
 /// What must converge besides the density.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

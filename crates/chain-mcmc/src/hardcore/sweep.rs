@@ -4,6 +4,7 @@ use chain_core::{memory, stream};
 use fearless_simd::dispatch;
 
 use super::layout::Layout;
+use super::model::starts_crowded;
 use super::tally::{self, Tally};
 use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -17,7 +18,8 @@ use crate::{Kernel, Result, Settings, Trace};
 /// any other by the classes of a colouring.
 ///
 /// On a bipartite graph, even chains start with one side full and odd chains with the other. On any
-/// other they start from different random maximal sets.
+/// other they start from different random maximal sets. Unless the graph is a lattice, every fourth
+/// chain starts instead from a large set of vertices of low degree.
 ///
 /// # Examples
 /// Stepping a chain by hand:
@@ -37,6 +39,7 @@ pub struct Sweep {
     chains: usize,
     layout: Layout,
     cost: u64,
+    crowded: Option<Configuration>,
     watch: Watch,
     instructions: InstructionSet,
 }
@@ -75,7 +78,15 @@ impl Sweep {
         check_range("chains", chains as u64, 1, Settings::MAX_CHAINS as u64)?;
         let (layout, cost) = Layout::choose(model.graph(), model.fugacity(), chains)?;
         let (watch, instructions) = Default::default();
-        Ok(Self { model: model.clone(), chains, layout, cost, watch, instructions })
+        Ok(Self {
+            model: model.clone(),
+            chains,
+            layout,
+            cost,
+            crowded: model.graph().crowded()?,
+            watch,
+            instructions,
+        })
     }
 
     /// Sets what must converge besides the density.
@@ -91,6 +102,20 @@ impl Sweep {
     /// Whether a word holds many sites of one lattice, rather than one vertex of many chains.
     pub fn is_packed_by_site(&self) -> bool {
         matches!(self.layout, Layout::BySite(_))
+    }
+
+    /// Occupies side `(first + k) % 2` in chain `k` of an empty state.
+    fn fill_sides(&self, words: &mut [Word], first: usize) {
+        let Layout::ByChain(layout) = &self.layout else {
+            return self.layout.fill_side(self.instructions, words, first % 2);
+        };
+        for side in 0..2 {
+            layout.set(
+                words,
+                |member| (first + member) % 2 == side,
+                |vertex| self.model.graph().side(vertex) == side,
+            );
+        }
     }
 
     /// Sweeps with ever likelier heads, from so rare that neighbours seldom compete, to certain.
@@ -115,9 +140,16 @@ impl Kernel for Sweep {
         let mut rng = stream(seed, chains.start as u64);
         let mut words = memory::zeroed(self.layout.words())?;
         if self.model.graph().is_bipartite() {
-            self.layout.fill_sides(self.instructions, &mut words, chains.start);
+            self.fill_sides(&mut words, chains.start);
         } else {
             self.fill_at_random(&mut words, &mut rng);
+        }
+        if let (Some(crowded), Layout::ByChain(layout)) = (&self.crowded, &self.layout) {
+            layout.set(
+                &mut words,
+                |member| starts_crowded(chains.start + member),
+                |vertex| crowded.is_occupied(vertex),
+            );
         }
         let coins = self.layout.coins(self.model.fugacity().chance(), &mut rng);
         Ok(SweepState { chains: chains.len(), words, coins, tally: Tally::default() })

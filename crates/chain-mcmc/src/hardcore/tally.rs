@@ -59,39 +59,61 @@ impl Tally {
         Ok(())
     }
 
-    /// Adds the counts in word `index` to the sums of its cells, as [`Occupations::new`] takes them.
+    /// Adds each count c in word `index` to `sums[0]`, and c² over its sweeps to `sums[1]`.
     #[inline(always)]
-    fn read<S: Simd>(&self, simd: S, index: usize, chains: usize, sums: &mut [[f64; 2]]) {
+    fn read<S: Simd>(&self, simd: S, index: usize, in_use: &PerBit, sums: &mut [PerBit; 2]) {
+        /// So many planes at a time are read as signed integers, which convert quickly.
+        const DIGIT: usize = 24;
         let mut digits = [[0; 64]; 8];
         for (half, &sweeps) in
             self.halves.iter().zip(&self.sweeps).filter(|(_, sweeps)| **sweeps > 0)
         {
-            let mut counts = [[0.0; 64]; 8];
-            for planes in half[index * self.planes..][..self.planes].chunks(30).rev() {
+            let mut counts = [0.0; Word::BITS];
+            for planes in half[index * self.planes..][..self.planes].chunks(DIGIT).rev() {
                 read_counts(simd, planes, &mut digits);
-                for (count, &digit) in
-                    counts.as_flattened_mut().iter_mut().zip(digits.as_flattened())
-                {
-                    *count = *count * f64::from(1 << 30) + f64::from(digit as i32);
+                for (count, &digit) in counts.iter_mut().zip(digits.as_flattened()) {
+                    *count = *count * f64::from(1 << DIGIT) + f64::from(digit as i32);
                 }
             }
             let weight = 1.0 / sweeps as f64;
-            let cell_bytes = size_of::<Word>() / sums.len();
-            for (cell, [sum, squares]) in sums.iter_mut().enumerate() {
-                let mut add = |count: f64| {
-                    *sum += count;
-                    *squares += count * count * weight;
-                };
-                if cell_bytes == 0 {
-                    add(counts[cell % 8][cell / 8]);
-                } else {
-                    let in_cell =
-                        counts.iter().flat_map(|bits| &bits[cell * cell_bytes..][..cell_bytes]);
-                    in_cell.take(chains).copied().for_each(add);
-                }
+            for place in 0..Word::BITS {
+                let count = counts[place] * in_use[place];
+                sums[0][place] += count;
+                sums[1][place] += count * count * weight;
             }
         }
     }
+}
+
+/// A number for each bit of a word, in the order of [`read_counts`].
+type PerBit = [f64; Word::BITS];
+
+/// 1 for the bits that hold one of so many chains, and 0 for the rest.
+fn in_use(cell_bits: usize, chains: usize) -> PerBit {
+    let chain = |place: usize| {
+        (place / 64 * cell_bits.div_ceil(8) + place % cell_bits.div_ceil(8)) % cell_bits
+    };
+    std::array::from_fn(|place| f64::from(chain(place) < chains))
+}
+
+/// Adds up the bits of each cell.
+#[inline(always)]
+fn fold_cells(per_bit: &PerBit, cells: &mut [[f64; 2]], which: usize) {
+    if cells.len() == Word::BITS {
+        cells
+            .iter_mut()
+            .enumerate()
+            .for_each(|(cell, sums)| sums[which] = per_bit[cell % 8 * 64 + cell / 8]);
+        return;
+    }
+    let mut per_byte = [0.0; 64];
+    for bits in per_bit.as_chunks::<64>().0 {
+        per_byte.iter_mut().zip(bits).for_each(|(byte, bit)| *byte += bit);
+    }
+    per_byte
+        .chunks(64 / cells.len())
+        .zip(cells)
+        .for_each(|(bytes, sums)| sums[which] = bytes.iter().sum());
 }
 
 /// Merges tallies, each with its number of chains. A cell is the `cell_bits` that hold one vertex
@@ -108,12 +130,16 @@ pub(super) fn merge(
     }
     let cells_per_word = Word::BITS / cell_bits;
     let mut by_cell = vec![[0.0; 2]; words * cells_per_word];
+    let used: Vec<_> = tallies.iter().map(|&(_, chains)| in_use(cell_bits, chains)).collect();
     by_cell.par_chunks_mut(cells_per_word).enumerate().with_min_len(256).for_each(
-        |(index, sums)| {
+        |(index, cells)| {
             dispatch!(instructions.level, simd => {
-                for (tally, chains) in tallies {
-                    tally.read(simd, index, *chains, sums);
+                let mut sums = [[0.0; Word::BITS]; 2];
+                for ((tally, _), in_use) in tallies.iter().zip(&used) {
+                    tally.read(simd, index, in_use, &mut sums);
                 }
+                fold_cells(&sums[0], cells, 0);
+                fold_cells(&sums[1], cells, 1);
             });
         },
     );

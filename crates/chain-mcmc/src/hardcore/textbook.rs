@@ -6,6 +6,7 @@ use rand::distr::Uniform;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::model::starts_crowded;
 use super::tally::{self, Tally};
 use super::{Configuration, Graph, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -152,6 +153,10 @@ impl Kernel for Textbook {
         let (graph, mut rng) = (self.model.graph(), stream(seed, chains.start as u64));
         if self.is_certain() {
             self.start_with(0..0, rng)
+        } else if starts_crowded(chains.start)
+            && let Some(crowded) = graph.crowded()?
+        {
+            self.start_with(crowded.occupied(), rng)
         } else if graph.is_bipartite() {
             self.start_on(chains.start % 2, rng)
         } else {

@@ -14,4 +14,4 @@ pub(crate) use counter::{BATCH, add_batch, planes_for, read_counts};
 pub use generator::Generator;
 pub use instructions::InstructionSet;
 pub use word::Word;
-pub(crate) use word::{bit, set_bit};
+pub(crate) use word::{bit, ones, set_bit};

@@ -35,3 +35,13 @@ pub(crate) fn set_bit(words: &mut [Word], index: usize, value: bool) {
     let lane = &mut bytemuck::cast_slice_mut::<Word, u64>(words)[index / 64];
     *lane = *lane & !(1 << (index % 64)) | u64::from(value) << (index % 64);
 }
+
+/// The places of the set bits, lowest first.
+#[inline]
+pub(crate) fn ones(mut lane: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (lane != 0).then_some(lane.trailing_zeros() as usize);
+        lane &= lane.wrapping_sub(1);
+        place
+    })
+}

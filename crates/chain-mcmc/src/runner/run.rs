@@ -11,12 +11,12 @@ use crate::{Result, Summary};
 
 const LEAST_BURN_IN: u64 = 128;
 /// An open run first takes this many nanoseconds, as judging it takes about as long.
-const FIRST_WORK: u64 = 1_000_000;
+const FIRST_WORK: u64 = 500_000;
 const FIRST_STEPS: (u64, u64) = (256, 4096);
 const DEFAULT_WORK: u64 = 20_000_000_000;
 const LEAST_MAX_STEPS: u64 = 4096;
 /// The batches kept of all chains together, and the limits on those of each.
-const BATCHES: (usize, usize, usize) = (1 << 14, 64, 4096);
+const BATCHES: (usize, usize, usize) = (1 << 13, 64, 4096);
 /// Fewer nanoseconds of work than this are not worth waking another thread for.
 const PARALLEL_WORK: u64 = 200_000;
 const SLICE: Duration = Duration::from_millis(100);

@@ -103,7 +103,10 @@ fn only_what_was_asked_for_must_converge() {
 fn chains_stuck_on_different_sides_give_no_estimate() {
     let sides = || (0..10).flat_map(|a| (10..24).map(move |b| (a, b)));
     let with_triangle = sides().chain([(24, 25), (25, 26), (24, 26)]);
-    for graph in [from_edges(24, sides()), from_edges(27, with_triangle)] {
+    // Here either full side has the same density, and it is wrong.
+    let mirrored = sides().chain(sides().map(|(a, b)| (47 - a, 47 - b)));
+    for graph in [from_edges(24, sides()), from_edges(27, with_triangle), from_edges(48, mirrored)]
+    {
         let model = HardCore::new(graph, Fugacity::new(30.0).unwrap());
         let settings = Settings::new(4).with_max_steps(3000);
         for report in
@@ -127,10 +130,10 @@ fn a_constant_trace_is_an_answer_only_at_fugacity_zero() {
             Some((0.0, 0.0))
         );
     }
-    // Each side has half the vertices, but the leaves together have more.
+    // Both sides have half the vertices, but the leaves together have more.
     let two_stars = from_edges(8, [(0, 1), (0, 2), (0, 3), (0, 4), (1, 5), (1, 6), (1, 7)]);
     let frozen = HardCore::new(two_stars, Fugacity::new(1e30).unwrap());
-    assert!(!run(&Sweep::new(&frozen).unwrap(), settings).converged);
+    assert!(!run(&Sweep::with_chains(&frozen, 2).unwrap(), settings).converged);
 }
 
 #[test]

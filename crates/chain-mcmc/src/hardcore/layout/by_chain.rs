@@ -12,7 +12,9 @@ use rayon::prelude::*;
 
 use crate::Graph;
 use crate::Result;
-use crate::packed::{BATCH, Coins, InstructionSet, Word, add_batch, planes_for, read_counts};
+use crate::packed::{
+    BATCH, Coins, InstructionSet, Word, add_batch, planes_for, read_counts, set_bit,
+};
 
 /// A band holds at least this many vertices: enough to be worth handing to another thread.
 const BAND_VERTICES: usize = 1 << 13;
@@ -123,12 +125,12 @@ impl ByChain {
     /// Roughly the nanoseconds that a measured sweep of all chains in the cells takes.
     pub(crate) fn cost(graph: &Graph, cell_bits: usize) -> u64 {
         let bytes = graph.vertices() * cell_bits / 8;
-        let per_neighbour = if bytes < 1 << 20 {
-            1
-        } else if bytes < 1 << 24 {
-            2
-        } else {
-            6
+        // In halves of a nanosecond, by the cache that a neighbour's cell comes from.
+        let per_neighbour = match bytes {
+            ..0x10_0000 => 1,
+            0x10_0000..0x100_0000 => 2,
+            _ if graph.lattice().is_some() => 4,
+            _ => 10,
         };
         (graph.vertices()
             + bytes / 32
@@ -228,17 +230,23 @@ impl ByChain {
         chain % bytes * 8 + chain / bytes
     }
 
-    /// Occupies side `(first + k) % 2` in chain `k`, and nothing else.
-    pub(crate) fn fill_sides(&self, words: &mut [Word], first: usize) {
-        let (bytes, cell_bytes): (&mut [u8], _) = (cast_slice_mut(words), self.cell_bits / 8);
-        for class in &self.classes {
-            let mut cell = vec![0; cell_bytes];
-            for chain in (0..self.cell_bits).filter(|chain| (first + chain) % 2 == class.side) {
-                cell[self.bit_of(chain) / 8] |= 1 << (self.bit_of(chain) % 8);
+    /// Gives one configuration to all the chains that are `chosen`.
+    pub(crate) fn set(
+        &self,
+        words: &mut [Word],
+        chosen: impl Fn(usize) -> bool,
+        is_occupied: impl Fn(usize) -> bool,
+    ) {
+        let mut chains = [Word::default()];
+        (0..self.cell_bits)
+            .for_each(|chain| set_bit(&mut chains, self.bit_of(chain), chosen(chain)));
+        with_cell!(self.cell_bits, C => {
+            let (chains, cells) = (cast_slice_mut::<Word, C>(&mut chains)[0], cast_slice_mut::<Word, C>(words));
+            for (vertex, cell) in self.places().enumerate() {
+                let others = C::decide(&cells[cell], chains);
+                cells[cell] = if is_occupied(vertex) { others.or(&chains) } else { others };
             }
-            let cells = &mut bytes[class.cells.start * cell_bytes..class.cells.end * cell_bytes];
-            cells.chunks_mut(cell_bytes).for_each(|bytes| bytes.copy_from_slice(&cell));
-        }
+        });
     }
 
     pub(crate) fn sweep<C: Cell>(

@@ -5,12 +5,12 @@
 //! colour. All four neighbours of a site are then the same bit of other lanes, and no shift is
 //! needed but at the first and last line. Those read shifted copies, called ghosts.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use chain_graph::Lattice;
 use fearless_simd::{dispatch, prelude::*, u8x64, u64x8};
 use rayon::prelude::*;
 
-use crate::packed::{Coins, InstructionSet, Word, bit};
+use crate::packed::{Coins, InstructionSet, Word, ones};
 use crate::{Configuration, Result};
 
 /// A band holds about this many sites of a colour: enough to be worth handing to another thread.
@@ -80,27 +80,42 @@ impl BySite {
         ((self.lines + GHOSTS) * self.stride).next_multiple_of(Word::LANES)
     }
 
-    /// Calls `visit(vertex, bit)` for every site, with the index of the bit that holds it.
-    pub(crate) fn for_each_site(&self, mut visit: impl FnMut(usize, usize)) {
+    /// Calls `visit(lane, vertex, step, sites)` for every lane. Its bit `k` holds `vertex + k * step`,
+    /// for `k` below `sites`.
+    fn for_each_lane(&self, mut visit: impl FnMut(usize, usize, usize, usize)) {
         let (row_step, column_step) =
             if self.transposed { (1, self.rows) } else { (self.columns, 1) };
         // Taking a few rows at a time keeps both the lanes and the vertices in the cache.
         for top in (0..self.rows).step_by(16) {
-            for line in 0..self.lines {
+            for line in 0..self.lines.min(self.columns) {
+                let sites = (self.columns - line).div_ceil(self.lines);
                 for row in top..self.rows.min(top + 16) {
-                    let colour = (row + line) % 2;
-                    let lane = colour * self.colour_lanes() + (line + 1) * self.stride + row / 2;
-                    for (bit, column) in (line..self.columns).step_by(self.lines).enumerate() {
-                        visit(row * row_step + column * column_step, 64 * lane + bit);
-                    }
+                    let lane =
+                        (row + line) % 2 * self.colour_lanes() + (line + 1) * self.stride + row / 2;
+                    visit(
+                        lane,
+                        row * row_step + line * column_step,
+                        self.lines * column_step,
+                        sites,
+                    );
                 }
             }
         }
     }
 
+    /// Calls `visit(vertex, bit)` for every site, with the index of the bit that holds it.
+    pub(crate) fn for_each_site(&self, mut visit: impl FnMut(usize, usize)) {
+        self.for_each_lane(|lane, vertex, step, sites| {
+            (0..sites).for_each(|bit| visit(vertex + bit * step, 64 * lane + bit))
+        });
+    }
+
     pub(crate) fn configuration(&self, words: &[Word]) -> Result<Configuration> {
         let mut configuration = Configuration::empty(self.rows * self.columns)?;
-        self.for_each_site(|vertex, site| configuration.set(vertex, bit(words, site)));
+        let lanes: &[u64] = cast_slice(words);
+        self.for_each_lane(|lane, vertex, step, _| {
+            ones(lanes[lane]).for_each(|bit| configuration.set(vertex + bit * step, true))
+        });
         Ok(configuration)
     }
 

@@ -153,19 +153,6 @@ impl Layout {
         }
     }
 
-    /// Occupies side `(first + k) % 2` in chain `k` of an empty state, on a bipartite graph.
-    pub(super) fn fill_sides(
-        &self,
-        instructions: InstructionSet,
-        words: &mut [Word],
-        first: usize,
-    ) {
-        match self {
-            Self::BySite(_) => self.fill_side(instructions, words, first % 2),
-            Self::ByChain(layout) => layout.fill_sides(words, first),
-        }
-    }
-
     /// Updates every vertex once. The layout by site counts the occupied ones of each side as it goes.
     #[inline]
     pub(super) fn sweep(
