@@ -1,0 +1,170 @@
+//! Chains built to fool iteration. A method may decline where the test allows, but never mislead.
+
+use chain_core::{Chain, Distribution};
+use chain_solve::{Error, Goal, Method, Solver};
+
+use crate::chains::{Circulation, clusters, lattice, periodic, tandem};
+use crate::{assert_close, l1};
+
+/// Returns the methods that answered.
+#[track_caller]
+fn check_stationary(chain: &dyn Chain, truth: &[f64]) -> Vec<Method> {
+    let answered = |&method: &Method| match Solver::new().with_method(method).stationary(chain) {
+        Err(Error::NotConverged { .. }) => false,
+        found => {
+            let found = found.unwrap();
+            let error = l1(&found.unique().unwrap(), truth);
+            assert!(
+                error <= found.accuracy.error_bound,
+                "{method}: {error:e} is over {:e}",
+                found.accuracy.error_bound
+            );
+            true
+        }
+    };
+    [Method::DetailedBalance, Method::SparseElimination, Method::Sweeps, Method::Multilevel]
+        .into_iter()
+        .filter(answered)
+        .collect()
+}
+
+/// Compares every figure of the multilevel method with that of elimination.
+#[track_caller]
+fn check_passages(chain: &dyn Chain) {
+    let size = chain.state_count();
+    let [exact, iterative] = [Method::SparseElimination, Method::Multilevel]
+        .map(|method| Solver::new().with_method(method));
+    let rewards: Vec<_> = (0..size).map(|state| f64::from(state == size / 3)).collect();
+    let agree = |found: &[f64], expected: &[f64], bound: f64| {
+        found.iter().zip(expected).for_each(|(&a, &b)| assert_close(a, b, bound))
+    };
+    for goal in [Goal::to(&[0]).earning(&rewards), Goal::to(&[size - 1]).avoiding(&[0])] {
+        let (expected, found) =
+            (exact.hitting(chain, goal).unwrap(), iterative.hitting(chain, goal).unwrap());
+        let bound = expected.accuracy.error_bound + found.accuracy.error_bound;
+        agree(&found.times, &expected.times, bound);
+        agree(&found.probabilities, &expected.probabilities, bound);
+        let [found, expected] = [found, expected]
+            .map(|hitting| hitting.rewards.into_iter().flatten().flatten().collect::<Vec<_>>());
+        agree(&found, &expected, bound);
+    }
+    let [expected, found] = [exact, iterative].map(|solver| solver.return_times(chain).unwrap());
+    for (a, b) in found.times.iter().zip(&expected.times) {
+        assert_close(a.1, b.1, found.accuracy.error_bound + expected.accuracy.error_bound);
+    }
+}
+
+#[track_caller]
+fn check_all(flows: Circulation) -> Vec<Method> {
+    let (chain, truth) = flows.chain();
+    let methods = check_stationary(&chain, &truth);
+    assert!(
+        methods.contains(&Method::SparseElimination) && methods.contains(&Method::Multilevel),
+        "only {methods:?}"
+    );
+    check_passages(&chain);
+    methods
+}
+
+#[test]
+fn a_chain_that_mixes_fast_needs_only_sweeps() {
+    assert!(check_all(clusters(1, 1200, 1.0)).contains(&Method::Sweeps));
+    let (chain, truth) = clusters(1, 40_000, 1.0).chain();
+    let found = Solver::new().stationary(&chain).unwrap();
+    assert_eq!(found.accuracy.method, Method::Sweeps);
+    assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+}
+
+#[test]
+fn weak_couplings_are_solved() {
+    for coupling in [1e-3, 1e-6, 1e-9, 1e-12, 1e-15, 1e-18] {
+        check_all(clusters(5, 300, coupling).shuffled());
+    }
+}
+
+#[test]
+fn couplings_beyond_iteration_go_to_elimination() {
+    let (chain, truth) = clusters(3, 2500, 1e-60).chain();
+    let found = Solver::new().stationary(&chain).unwrap();
+    assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+    assert!(matches!(
+        Solver::new().with_memory_limit(0).stationary(&chain),
+        Err(Error::NotConverged { .. })
+    ));
+}
+
+#[test]
+fn long_periods_are_solved() {
+    check_all(periodic(2, 500));
+    check_all(periodic(97, 20).shuffled());
+}
+
+#[test]
+fn a_slow_mode_that_the_start_hardly_excites_is_found() {
+    // Two copies of one cluster, so the uniform start splits the mass within 1e-7 of the truth.
+    let size = 700;
+    let mut flows = Circulation::new(2 * size);
+    for (first, scale) in [(0, 1.0), (size, 1.0 + 4e-7)] {
+        for stride in [1, 9, 41, 333] {
+            flows.add(&(0..size).map(|at| first + at * stride % size).collect::<Vec<_>>(), scale);
+        }
+    }
+    flows.add(&[0, size], 1e-11);
+    assert!(!check_all(flows).contains(&Method::Sweeps));
+}
+
+#[test]
+fn lattices_are_solved() {
+    check_all(lattice([12, 12, 12], |point| 0.8f64.powi(point.iter().sum::<usize>() as i32)));
+    check_all(lattice([1, 50, 50], |_| 1.0).shuffled());
+    check_all(lattice([4, 4, 90], |point| 0.6f64.powi(point[2].min(89 - point[2]) as i32)));
+}
+
+#[test]
+fn queues_that_drift_are_solved() {
+    let queues = tandem(14);
+    let truth = Solver::new()
+        .with_method(Method::DenseElimination)
+        .stationary(&queues)
+        .unwrap()
+        .unique()
+        .unwrap();
+    assert!(check_stationary(&queues, &truth).contains(&Method::Multilevel));
+    check_passages(&queues);
+    let (draining, start) =
+        (queues.with_absorbing(&[0]).unwrap(), Distribution::point(14 * 14 * 14, 500).unwrap());
+    let [expected, found] = [Method::SparseElimination, Method::Multilevel]
+        .map(|method| Solver::new().with_method(method).visits(&draining, &start).unwrap());
+    found.visits.iter().zip(&expected.visits).for_each(|(&a, &b)| {
+        assert_close(a, b, found.accuracy.error_bound + expected.accuracy.error_bound)
+    });
+}
+
+#[test]
+fn elimination_that_would_not_fit_gives_way_to_iteration() {
+    let (chain, truth) = lattice([1, 60, 60], |_| 1.0).chain();
+    assert_eq!(
+        Solver::new().stationary(&chain).unwrap().accuracy.method,
+        Method::SparseElimination
+    );
+    let found = Solver::new().with_memory_limit(100_000).stationary(&chain).unwrap();
+    assert_eq!(found.accuracy.method, Method::Multilevel);
+    assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+}
+
+#[test]
+fn results_do_not_depend_on_the_number_of_threads() {
+    for flows in
+        [lattice([1, 150, 150], |_| 1.0), lattice([32, 32, 32], |_| 1.0), clusters(1, 30_000, 1.0)]
+    {
+        let chain = flows.chain().0;
+        let [one, three] = [1, 3].map(|threads| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap()
+                .install(|| Solver::new().stationary(&chain))
+        });
+        assert!(one.is_ok() && one == three);
+    }
+}
