@@ -13,7 +13,6 @@ pub const BALANCE_TOLERANCE: f64 = 1e-10;
 
 /// Whether some distribution satisfies detailed balance, with the evidence if none does.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Reversibility {
     /// The stationary distribution of this closed class does.
     Reversible {

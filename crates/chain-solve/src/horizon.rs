@@ -4,7 +4,7 @@ use chain_core::{Chain, Distribution, Evolution, RateMatrix, TransitionMatrix};
 
 use crate::error::check_length;
 use crate::hitting::expectation;
-use crate::{Error, Goal, Solver};
+use crate::{Accuracy, Error, Goal, Method, Solver};
 
 /// From this many steps on, the limit costs little beside them.
 const LONG: f64 = 2e4;
@@ -17,9 +17,9 @@ const LIMIT_TOLERANCE: f64 = 1e-10;
 pub struct Within {
     /// The chances.
     pub probabilities: Vec<f64>,
-    /// A bound on the error of each. It is relative, but with rates it leaves out an absolute
+    /// The error is relative to each, but with rates it leaves out an absolute
     /// [`TRUNCATION_ERROR`](chain_core::TRUNCATION_ERROR).
-    pub error_bound: f64,
+    pub accuracy: Accuracy,
 }
 
 impl Within {
@@ -112,7 +112,7 @@ impl<'a> Solver<'a> {
         advance(&mut evolution)?;
         Ok(Within {
             probabilities: evolution.current().iter().map(|chance| chance.min(1.0)).collect(),
-            error_bound: evolution.error_bound(),
+            accuracy: self.accept(Accuracy { method: Method::Evolution, error_bound: evolution.error_bound() })?,
         })
     }
 }

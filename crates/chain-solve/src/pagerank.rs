@@ -54,7 +54,7 @@ impl Solver<'_> {
             let sweeps =
                 Sweeps::new(&System { weights: Cow::Borrowed(&weights), leaks: vec![0.0; size] })?;
             let until_a_jump = (size - states) as f64 / (1.0 - damping) + 1.0;
-            let solver = Solver { tolerance: spare_tolerance(&part, size), ..part };
+            let solver = Solver { tolerance: spare_tolerance(&part, size, 0), ..part };
             accuracy.error_bound = linear::in_pool(size, || {
                 sweeps.converge_knowing(&solver, &mut ranks, until_a_jump)
             })?;

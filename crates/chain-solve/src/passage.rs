@@ -6,7 +6,7 @@ use chain_core::{Chain, Weights, memory};
 use chain_graph::{Class, Classes};
 
 use crate::linear::{self, Cutter, Side, Task};
-use crate::solver::rounding_allowance;
+use crate::solver::{ROUNDING_IN_LINE, rounding_allowance};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};
 
@@ -45,119 +45,97 @@ impl<'a> Passage<'a> {
         class.states.strip_suffix(&[self.states as u32]).unwrap_or(class.states)
     }
 
-    /// The share of the tolerance that each of the `wanted` classes gets, where their errors add up.
-    fn shared<'s>(&self, solver: &Solver<'s>, wanted: &impl Fn(Class<'_>) -> bool) -> Solver<'s> {
-        let large = self
-            .classes
-            .iter()
-            .filter(|&class| class.states.len() > linear::MODERATE && wanted(class))
-            .count();
-        Solver { tolerance: spare_tolerance(solver, self.states) / large.max(1) as f64, ..*solver }
-    }
-
     /// For the states of each `wanted` class, which must not be closed, replaces what a visit costs
     /// by the expected sum of costs, up to and including the value of the first unwanted state.
-    pub fn sum_costs(
-        &self,
-        solver: &Solver<'_>,
-        wanted: impl Fn(Class<'_>) -> bool,
-        columns: &mut [Vec<Wide>],
-    ) -> Result<Accuracy, Error> {
-        let (part, cutter, labels) = (
-            self.shared(solver, &wanted),
-            Cutter::new(&self.weights, &self.classes),
-            self.classes.labels(),
-        );
-        let mut accuracy = Accuracy::EXACT;
+    pub fn sum_costs(&self, solver: &Solver<'_>, wanted: impl Fn(Class<'_>) -> bool, columns: &mut [Vec<Wide>]) -> Result<Accuracy, Error> {
+        let mut pass = Pass::new(self, solver, &wanted);
         for class in self.classes.downstream_first().filter(|&class| wanted(class)) {
-            for state in class.states.iter().map(|&state| state as usize) {
-                for (to, weight) in self
-                    .weights
-                    .row(state)
-                    .iter()
-                    .filter(|entry| labels[entry.0] as usize != class.index)
-                {
-                    columns.iter_mut().for_each(|column| {
-                        column[state] = column[state] + Wide::from(weight) * column[to]
-                    });
+            for (from, to, weight) in self.exits(class) {
+                for column in &mut *columns {
+                    column[from] = column[from] + column[to] * weight.into();
                 }
+                pass.inherit(from, to);
             }
-            let task = Task::Solve { side: Side::Right, floor: FLOOR.into() };
-            accuracy = accuracy.then(
-                self.solve_class(&part, &cutter, class, task, columns)
-                    .map_err(|error| solver.blame(error))?,
-            );
+            pass.solve(class, Task::Solve { side: Side::Right, floor: FLOOR.into() }, columns)?;
         }
-        Ok(accuracy)
+        Ok(pass.accuracy)
     }
 
     /// Replaces a start by the expected time in each transient state, and the chance of entering
     /// the closed classes at each of their states.
-    pub fn spread(
-        &self,
-        solver: &Solver<'_>,
-        start: &[f64],
-    ) -> Result<(Vec<Wide>, Accuracy), Error> {
-        let part = self.shared(solver, &|class| !class.closed);
-        let (cutter, labels) = (Cutter::new(&self.weights, &self.classes), self.classes.labels());
-        let (mut columns, mut accuracy) = ([self.column(|state| start[state])?], Accuracy::EXACT);
+    pub fn spread(&self, solver: &Solver<'_>, start: &[f64]) -> Result<(Vec<Wide>, Accuracy), Error> {
+        let mut pass = Pass::new(self, solver, &|class| !class.closed);
+        let mut column = self.column(|state| start[state])?;
         for class in self.classes.downstream_first().rev().filter(|class| !class.closed) {
-            if class.states.iter().all(|&state| columns[0][state as usize].is_zero()) {
-                continue;
-            }
-            let exits = || {
-                let rows = class
-                    .states
-                    .iter()
-                    .map(|&from| (from as usize, self.weights.row(from as usize)));
-                rows.flat_map(|(from, row)| row.iter().map(move |(to, weight)| (from, to, weight)))
-                    .filter(|exit| labels[exit.1] as usize != class.index)
-            };
             // A later transient class can multiply the least of arrivals without limit.
-            let last = class.states.len() > 1
-                && exits().all(|(_, to, _)| self.classes.containing(to).closed);
-            let task =
-                Task::Solve { side: Side::Left, floor: Wide::from(if last { FLOOR } else { 0.0 }) };
-            accuracy = accuracy.then(
-                self.solve_class(&part, &cutter, class, task, &mut columns)
-                    .map_err(|error| solver.blame(error))?,
-            );
-            let [column] = &mut columns;
-            exits().for_each(|(from, to, weight)| {
-                column[to] = column[to] + column[from] * weight.into()
-            });
+            let last = class.states.len() > 1 && self.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
+            let floor = Wide::from(if last { FLOOR } else { 0.0 });
+            pass.solve(class, Task::Solve { side: Side::Left, floor }, std::slice::from_mut(&mut column))?;
+            for (from, to, weight) in self.exits(class) {
+                column[to] = column[to] + column[from] * weight.into();
+                pass.inherit(to, from);
+            }
         }
-        let [column] = columns;
-        Ok((column, accuracy))
+        Ok((column, pass.accuracy))
     }
 
-    fn solve_class(
-        &self,
-        solver: &Solver<'_>,
-        cutter: &Cutter<'_>,
-        class: Class<'_>,
-        task: Task,
-        columns: &mut [Vec<Wide>],
-    ) -> Result<Accuracy, Error> {
+    /// The transitions out of a class.
+    fn exits(&self, class: Class<'_>) -> impl Iterator<Item = (usize, usize, f64)> {
+        let entries = |from: usize| self.weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
+        let entries = class.states.iter().flat_map(move |&from| entries(from as usize));
+        entries.filter(move |entry| self.classes.labels()[entry.1] as usize != class.index)
+    }
+}
+
+/// Classes being solved in turn. Their errors add up along each line of them.
+struct Pass<'a> {
+    passage: &'a Passage<'a>,
+    cutter: Cutter<'a>,
+    solver: &'a Solver<'a>,
+    /// What each class may add to the error.
+    tolerance: f64,
+    errors: Vec<f64>,
+    accuracy: Accuracy,
+}
+
+impl<'a> Pass<'a> {
+    fn new(passage: &'a Passage<'a>, solver: &'a Solver<'a>, wanted: &impl Fn(Class<'_>) -> bool) -> Self {
+        let Passage { weights, classes, states } = passage;
+        let sizes = classes.iter().filter(|&class| wanted(class)).map(|class| class.states.len());
+        let large = sizes.clone().filter(|&size| size > linear::MODERATE).count();
+        let tolerance = spare_tolerance(solver, *states, sizes.count()) / large.max(1) as f64;
+        Self { passage, cutter: Cutter::new(weights, classes), solver, tolerance, errors: vec![0.0; classes.count()], accuracy: Accuracy::EXACT }
+    }
+
+    /// Notes that the figures of `heir`'s class are built on those of `state`.
+    fn inherit(&mut self, heir: usize, state: usize) {
+        let [heir, class] = [heir, state].map(|state| self.passage.classes.labels()[state] as usize);
+        self.errors[heir] = self.errors[heir].max(self.errors[class]);
+    }
+
+    fn solve(&mut self, class: Class<'_>, task: Task, columns: &mut [Vec<Wide>]) -> Result<(), Error> {
+        let own = if let &[state] = class.states {
+            let leaving = Wide::from(self.passage.weights.row(state as usize).sum_without(state as usize));
+            columns.iter_mut().for_each(|column| column[state as usize] = column[state as usize] / leaving);
+            Accuracy::EXACT
+        } else {
+            self.solve_system(class, task, columns).map_err(|error| self.solver.blame(error))?
+        };
+        self.errors[class.index] += own.error_bound + ROUNDING_IN_LINE;
+        self.accuracy = self.accuracy.worse(Accuracy { error_bound: self.errors[class.index], ..own });
+        Ok(())
+    }
+
+    fn solve_system(&self, class: Class<'_>, task: Task, columns: &mut [Vec<Wide>]) -> Result<Accuracy, Error> {
         let states = class.states.iter().map(|&state| state as usize);
-        if let &[state] = class.states {
-            let leaving = Wide::from(self.weights.row(state as usize).sum_without(state as usize));
-            columns
-                .iter_mut()
-                .for_each(|column| column[state as usize] = column[state as usize] / leaving);
-            return Ok(Accuracy::EXACT);
-        }
-        let reached =
-            |column: &&mut Vec<Wide>| states.clone().any(|state| !column[state].is_zero());
+        let reached = |column: &&mut Vec<Wide>| states.clone().any(|state| !column[state].is_zero());
         let columns: Vec<_> = columns.iter_mut().filter(reached).collect();
         if columns.is_empty() {
             return Ok(Accuracy::EXACT);
         }
-        let mut local: Vec<Vec<_>> = columns
-            .iter()
-            .map(|column| states.clone().map(|state| column[state]).collect())
-            .collect();
-        let accuracy = linear::solve(solver, &cutter.system(class)?, task, &mut local)?;
+        let mut local: Vec<Vec<_>> = columns.iter().map(|column| states.clone().map(|state| column[state]).collect()).collect();
+        let solver = Solver { tolerance: self.tolerance, ..*self.solver };
+        let accuracy = linear::solve(&solver, &self.cutter.system(class)?, task, &mut local)?;
         for (column, local) in columns.into_iter().zip(local) {
             states.clone().zip(local).for_each(|(state, value)| column[state] = value);
         }
@@ -167,8 +145,8 @@ impl<'a> Passage<'a> {
 
 /// What is left of the tolerance for iteration, once rounding has had its allowance. If that is
 /// nothing the result will be refused, but with a true account of how near it came.
-pub(crate) fn spare_tolerance(solver: &Solver<'_>, states: usize) -> f64 {
-    (0.99 * solver.tolerance - rounding_allowance(states))
+pub(crate) fn spare_tolerance(solver: &Solver<'_>, states: usize, in_line: usize) -> f64 {
+    (0.99 * solver.tolerance - rounding_allowance(states) - ROUNDING_IN_LINE * in_line as f64)
         .max(solver.tolerance / 100.0)
         .max(f64::EPSILON)
 }

@@ -104,6 +104,8 @@ pub enum Method {
     Sweeps,
     /// Multilevel aggregation with Krylov acceleration.
     Multilevel,
+    /// The chain was followed through a finite time, by single steps or by squaring.
+    Evolution,
 }
 
 impl Method {
@@ -126,6 +128,7 @@ impl fmt::Display for Method {
             Self::SparseElimination => "sparse elimination",
             Self::Sweeps => "Gauss-Seidel sweeps",
             Self::Multilevel => "multilevel iteration",
+Self::Evolution => "evolution in time",
         })
     }
 }
@@ -138,8 +141,9 @@ pub struct Accuracy {
     pub method: Method,
     /// A bound on the error: in L1 for a distribution, and relative for any other figure.
     ///
-    /// After iteration it is derived from the result. Its allowance for rounding, of order √n times
-    /// the machine epsilon, is tested against exact arithmetic but is no worst-case proof.
+    /// After iteration it is derived from the result. Its allowance for rounding, the machine
+    /// epsilon times about 8 √n and a third of the chain's diameter, is tested against exact
+    /// arithmetic but is no worst-case proof.
     pub error_bound: f64,
 }
 
@@ -167,6 +171,9 @@ impl Accuracy {
         Self { error_bound: self.error_bound + rounding_allowance(states), ..self }
     }
 }
+
+/// Along a line of like states each rounds the same way, so this much can add up for each of them.
+pub(crate) const ROUNDING_IN_LINE: f64 = f64::EPSILON / 3.0;
 
 pub(crate) fn rounding_allowance(states: usize) -> f64 {
     f64::EPSILON * (4.0 + 8.0 * (states as f64).sqrt())

@@ -11,6 +11,7 @@ pub(crate) use self::scalar::{add_multiple, add_product, dot};
 pub(crate) use self::sweeps::{Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
 use crate::balance::Potentials;
+use crate::solver::ROUNDING_IN_LINE;
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Method, Solver};
 
@@ -64,7 +65,11 @@ pub(crate) fn solve(
         Some(method) => _ = choice.attempt(method, system, columns, WORK_LIMIT)?,
         None => choice.choose(system, columns)?,
     }
-    solver.accept(choice.best)
+    let mut accuracy = solver.accept(choice.best)?;
+if matches!(accuracy.method, Method::DenseElimination | Method::SparseElimination) && system.size() > SMALL {
+ accuracy.error_bound += ROUNDING_IN_LINE * system.layers(0, system.size()).map_or(0, |layers| layers.depth) as f64;
+}
+Ok(accuracy)
 }
 
 struct Choice<'a> {

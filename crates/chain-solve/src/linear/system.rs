@@ -102,7 +102,7 @@ impl System<'_> {
         let mut seen = vec![false; self.size()];
         seen[root as usize] = true;
         let (mut order, mut head, mut depth) = (vec![root], 0, 0);
-        while head < order.len() {
+        while head < order.len() && order.len() < self.size() {
             let end = order.len();
             if end - head > widest {
                 return None;

@@ -83,6 +83,10 @@ fn rescale(system: &System<'_>, weights: &mut [f64]) {
     }
 }
 
+fn largest(states: usize, value: impl Fn(usize) -> f64) -> usize {
+ (0..states).max_by(|&a, &b| value(a).total_cmp(&value(b))).unwrap_or(0)
+}
+
 /// One try on one hierarchy. If it fails, it leaves better weights.
 struct Try<'a> {
     solver: &'a Solver<'a>,
@@ -133,7 +137,7 @@ impl Try<'_> {
         }
         let flow = |state: usize| flows[state] * shape[state].0;
         let root =
-            (0..shape.len()).max_by(|&a, &b| flow(a).abs().total_cmp(&flow(b).abs())).unwrap_or(0);
+            largest(shape.len(), |state| flow(state).abs());
         // Scaled to 1 at the root, the solution is that of a source which matches the drain.
         let (at_root, drain) = (shape[root], flows[root]);
         shape.iter_mut().for_each(|value| *value /= at_root);

@@ -8,7 +8,7 @@ use chain_core::{Progress, memory};
 use qd::Quad;
 use rayon::prelude::*;
 
-use super::cycle::Cycle;
+use super::cycle::{Cycle, Steps};
 use super::hierarchy::Hierarchy;
 use super::operator::Operator;
 use crate::Error;
@@ -23,6 +23,7 @@ pub(super) struct Refiner<'a, T> {
     cycle: Cycle<'a, T>,
     residual: Vec<T>,
     correction: Vec<T>,
+ steps: Steps,
     progress: Progress<'a>,
 }
 
@@ -46,10 +47,7 @@ impl<'a, T: Signed> Refiner<'a, T> {
         Ok(Self {
             operator,
             cycle: Cycle::new(hierarchy, relative)?,
-            residual,
-            correction,
-            progress,
-        })
+            residual, correction, steps: if std::env::var_os("MINRES").is_some() { Steps::LeastResidual } else { Steps::Galerkin }, progress })
     }
 
     /// Improves `solution` until it meets the goal or stalls. Returns its residual as a multiple of
@@ -74,15 +72,17 @@ impl<'a, T: Signed> Refiner<'a, T> {
             }
             idle = if size < best / 8.0 { 0 } else { idle + 1 };
             best = best.min(size);
-            if excess <= 1.0 || idle == 2 || round == ROUNDS || !size.is_finite() {
+            if excess <= 1.0 || idle == 3 || round == ROUNDS || !size.is_finite() {
                 return Ok(if excess.is_nan() { f64::INFINITY } else { excess });
             }
-            first = first.max(excess.min(1e30));
+            if idle > 0 {
+ self.steps = if self.steps == Steps::Galerkin { Steps::LeastResidual } else { Steps::Galerkin };
+}
+first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
             self.cycle.correct(
                 &mut self.residual,
-                (0.3 / excess).max(T::REACH),
-                &mut self.correction,
+                (0.3 / excess).max(T::REACH), self.steps, &mut self.correction,
             );
             let correction = &self.correction;
             operator.each_block(solution, |first, block| {
