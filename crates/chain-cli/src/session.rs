@@ -86,7 +86,12 @@ impl Session {
 
     /// Reads the chain, and tells the user what was assumed.
     pub fn load(&mut self, chain: &ChainArgs) -> Result<Input> {
-        let mut input = with_bar("Reading", |_| chain.load())?;
+        self.read(|| chain.load())
+    }
+
+    /// [`Self::load`] with a reader of the caller's.
+    pub fn read(&mut self, read: impl FnOnce() -> Result<Input>) -> Result<Input> {
+        let mut input = with_bar("Reading", |_| read())?;
         self.notices(std::mem::take(&mut input.notices));
         Ok(input)
     }

@@ -128,7 +128,8 @@ impl<'a> Evolution<'a> {
     /// distribution, and relative to each expectation of nonnegative values.
     pub fn error_bound(&self) -> f64 {
         let widest = self.step.rows().map(|row| row.len()).max().unwrap_or(0) as f64;
-        let rounding = f64::EPSILON * ((2.0 + widest.sqrt()) * (1.0 + self.products).sqrt() + self.products / 2.0);
+        let rounding = f64::EPSILON
+            * ((2.0 + widest.sqrt()) * (1.0 + self.products).sqrt() + self.products / 2.0);
         // A limit is itself known only about as well as it is approached.
         rounding + if self.limit.is_some() { 3.0 * SETTLED } else { 0.0 }
     }

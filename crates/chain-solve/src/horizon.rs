@@ -112,7 +112,10 @@ impl<'a> Solver<'a> {
         advance(&mut evolution)?;
         Ok(Within {
             probabilities: evolution.current().iter().map(|chance| chance.min(1.0)).collect(),
-            accuracy: self.accept(Accuracy { method: Method::Evolution, error_bound: evolution.error_bound() })?,
+            accuracy: self.accept(Accuracy {
+                method: Method::Evolution,
+                error_bound: evolution.error_bound(),
+            })?,
         })
     }
 }

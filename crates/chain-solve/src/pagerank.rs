@@ -51,8 +51,7 @@ impl Solver<'_> {
         if self.only.map_or(states > linear::MODERATE, |method| method == Method::Sweeps) {
             ranks = [restart, &[0.0; 2][..size - states]].concat();
             ranks[size - 1] = 1.0 - damping;
-            let sweeps =
-                Sweeps::new(&System { weights: Cow::Borrowed(&weights), leaks: vec![0.0; size] })?;
+            let sweeps = Sweeps::new(&System::closed(Cow::Borrowed(&weights)))?;
             let until_a_jump = (size - states) as f64 / (1.0 - damping) + 1.0;
             let solver = Solver { tolerance: spare_tolerance(&part, size, 0), ..part };
             accuracy.error_bound = linear::in_pool(size, || {

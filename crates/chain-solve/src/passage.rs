@@ -47,7 +47,12 @@ impl<'a> Passage<'a> {
 
     /// For the states of each `wanted` class, which must not be closed, replaces what a visit costs
     /// by the expected sum of costs, up to and including the value of the first unwanted state.
-    pub fn sum_costs(&self, solver: &Solver<'_>, wanted: impl Fn(Class<'_>) -> bool, columns: &mut [Vec<Wide>]) -> Result<Accuracy, Error> {
+    pub fn sum_costs(
+        &self,
+        solver: &Solver<'_>,
+        wanted: impl Fn(Class<'_>) -> bool,
+        columns: &mut [Vec<Wide>],
+    ) -> Result<Accuracy, Error> {
         let mut pass = Pass::new(self, solver, &wanted);
         for class in self.classes.downstream_first().filter(|&class| wanted(class)) {
             for (from, to, weight) in self.exits(class) {
@@ -63,14 +68,23 @@ impl<'a> Passage<'a> {
 
     /// Replaces a start by the expected time in each transient state, and the chance of entering
     /// the closed classes at each of their states.
-    pub fn spread(&self, solver: &Solver<'_>, start: &[f64]) -> Result<(Vec<Wide>, Accuracy), Error> {
+    pub fn spread(
+        &self,
+        solver: &Solver<'_>,
+        start: &[f64],
+    ) -> Result<(Vec<Wide>, Accuracy), Error> {
         let mut pass = Pass::new(self, solver, &|class| !class.closed);
         let mut column = self.column(|state| start[state])?;
         for class in self.classes.downstream_first().rev().filter(|class| !class.closed) {
             // A later transient class can multiply the least of arrivals without limit.
-            let last = class.states.len() > 1 && self.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
+            let last = class.states.len() > 1
+                && self.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
             let floor = Wide::from(if last { FLOOR } else { 0.0 });
-            pass.solve(class, Task::Solve { side: Side::Left, floor }, std::slice::from_mut(&mut column))?;
+            pass.solve(
+                class,
+                Task::Solve { side: Side::Left, floor },
+                std::slice::from_mut(&mut column),
+            )?;
             for (from, to, weight) in self.exits(class) {
                 column[to] = column[to] + column[from] * weight.into();
                 pass.inherit(to, from);
@@ -81,7 +95,8 @@ impl<'a> Passage<'a> {
 
     /// The transitions out of a class.
     fn exits(&self, class: Class<'_>) -> impl Iterator<Item = (usize, usize, f64)> {
-        let entries = |from: usize| self.weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
+        let entries =
+            |from: usize| self.weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
         let entries = class.states.iter().flat_map(move |&from| entries(from as usize));
         entries.filter(move |entry| self.classes.labels()[entry.1] as usize != class.index)
     }
@@ -99,41 +114,71 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(passage: &'a Passage<'a>, solver: &'a Solver<'a>, wanted: &impl Fn(Class<'_>) -> bool) -> Self {
+    fn new(
+        passage: &'a Passage<'a>,
+        solver: &'a Solver<'a>,
+        wanted: &impl Fn(Class<'_>) -> bool,
+    ) -> Self {
         let Passage { weights, classes, states } = passage;
         let sizes = classes.iter().filter(|&class| wanted(class)).map(|class| class.states.len());
         let large = sizes.clone().filter(|&size| size > linear::MODERATE).count();
         let tolerance = spare_tolerance(solver, *states, sizes.count()) / large.max(1) as f64;
-        Self { passage, cutter: Cutter::new(weights, classes), solver, tolerance, errors: vec![0.0; classes.count()], accuracy: Accuracy::EXACT }
+        Self {
+            passage,
+            cutter: Cutter::new(weights, classes),
+            solver,
+            tolerance,
+            errors: vec![0.0; classes.count()],
+            accuracy: Accuracy::EXACT,
+        }
     }
 
     /// Notes that the figures of `heir`'s class are built on those of `state`.
     fn inherit(&mut self, heir: usize, state: usize) {
-        let [heir, class] = [heir, state].map(|state| self.passage.classes.labels()[state] as usize);
+        let [heir, class] =
+            [heir, state].map(|state| self.passage.classes.labels()[state] as usize);
         self.errors[heir] = self.errors[heir].max(self.errors[class]);
     }
 
-    fn solve(&mut self, class: Class<'_>, task: Task, columns: &mut [Vec<Wide>]) -> Result<(), Error> {
+    fn solve(
+        &mut self,
+        class: Class<'_>,
+        task: Task,
+        columns: &mut [Vec<Wide>],
+    ) -> Result<(), Error> {
         let own = if let &[state] = class.states {
-            let leaving = Wide::from(self.passage.weights.row(state as usize).sum_without(state as usize));
-            columns.iter_mut().for_each(|column| column[state as usize] = column[state as usize] / leaving);
+            let leaving =
+                Wide::from(self.passage.weights.row(state as usize).sum_without(state as usize));
+            columns
+                .iter_mut()
+                .for_each(|column| column[state as usize] = column[state as usize] / leaving);
             Accuracy::EXACT
         } else {
             self.solve_system(class, task, columns).map_err(|error| self.solver.blame(error))?
         };
         self.errors[class.index] += own.error_bound + ROUNDING_IN_LINE;
-        self.accuracy = self.accuracy.worse(Accuracy { error_bound: self.errors[class.index], ..own });
+        self.accuracy =
+            self.accuracy.worse(Accuracy { error_bound: self.errors[class.index], ..own });
         Ok(())
     }
 
-    fn solve_system(&self, class: Class<'_>, task: Task, columns: &mut [Vec<Wide>]) -> Result<Accuracy, Error> {
+    fn solve_system(
+        &self,
+        class: Class<'_>,
+        task: Task,
+        columns: &mut [Vec<Wide>],
+    ) -> Result<Accuracy, Error> {
         let states = class.states.iter().map(|&state| state as usize);
-        let reached = |column: &&mut Vec<Wide>| states.clone().any(|state| !column[state].is_zero());
+        let reached =
+            |column: &&mut Vec<Wide>| states.clone().any(|state| !column[state].is_zero());
         let columns: Vec<_> = columns.iter_mut().filter(reached).collect();
         if columns.is_empty() {
             return Ok(Accuracy::EXACT);
         }
-        let mut local: Vec<Vec<_>> = columns.iter().map(|column| states.clone().map(|state| column[state]).collect()).collect();
+        let mut local: Vec<Vec<_>> = columns
+            .iter()
+            .map(|column| states.clone().map(|state| column[state]).collect())
+            .collect();
         let solver = Solver { tolerance: self.tolerance, ..*self.solver };
         let accuracy = linear::solve(&solver, &self.cutter.system(class)?, task, &mut local)?;
         for (column, local) in columns.into_iter().zip(local) {

@@ -128,7 +128,7 @@ impl fmt::Display for Method {
             Self::SparseElimination => "sparse elimination",
             Self::Sweeps => "Gauss-Seidel sweeps",
             Self::Multilevel => "multilevel iteration",
-Self::Evolution => "evolution in time",
+            Self::Evolution => "evolution in time",
         })
     }
 }

@@ -1,23 +1,35 @@
 //! One module for each command, with its `Args` and its `run`.
 
+mod absorb;
+mod analyze;
 mod classes;
 mod convert;
+mod distributions;
 mod evolve;
 mod fit;
 mod hardcore;
+mod hitting;
 mod manual;
+mod mixing;
 mod power;
 mod simulate;
+mod solving;
+mod stationary;
 
 use crate::session::{Outcome, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Fit(fit::Args),
+    Analyze(analyze::Args),
     Classes(classes::Args),
+    Stationary(stationary::Args),
+    Hitting(hitting::Args),
+    Absorb(absorb::Args),
+    Mixing(mixing::Args),
     Evolve(evolve::Args),
     Power(power::Args),
     Simulate(simulate::Args),
+    Fit(fit::Args),
     Convert(convert::Args),
     Hardcore(hardcore::Args),
     Completions(manual::CompletionsArgs),
@@ -27,6 +39,11 @@ pub enum Command {
 impl Command {
     pub fn run(self, session: &mut Session) -> anyhow::Result<Outcome> {
         match self {
+            Self::Analyze(args) => analyze::run(args, session),
+            Self::Stationary(args) => stationary::run(args, session),
+            Self::Hitting(args) => hitting::run(args, session),
+            Self::Absorb(args) => absorb::run(args, session),
+            Self::Mixing(args) => mixing::run(args, session),
             Self::Fit(args) => fit::run(args, session),
             Self::Classes(args) => classes::run(args, session),
             Self::Evolve(args) => evolve::run(args, session),

@@ -8,4 +8,5 @@ mod frame;
 mod hardcore;
 mod power;
 mod simulate;
+mod solving;
 mod support;

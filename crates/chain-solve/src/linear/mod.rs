@@ -20,7 +20,7 @@ const SMALL: usize = 96;
 /// Up to this size a class is always eliminated, which gives every digit.
 pub(crate) const MODERATE: usize = 1000;
 /// Elimination comes first while it needs at most this many operations for each transition.
-const CHEAP: f64 = 1e4;
+const CHEAP: f64 = 5e4;
 /// The most operations that elimination may take as a last resort: about an hour.
 const WORK_LIMIT: f64 = 1e14;
 
@@ -66,10 +66,13 @@ pub(crate) fn solve(
         None => choice.choose(system, columns)?,
     }
     let mut accuracy = solver.accept(choice.best)?;
-if matches!(accuracy.method, Method::DenseElimination | Method::SparseElimination) && system.size() > SMALL {
- accuracy.error_bound += ROUNDING_IN_LINE * system.layers(0, system.size()).map_or(0, |layers| layers.depth) as f64;
-}
-Ok(accuracy)
+    if matches!(accuracy.method, Method::DenseElimination | Method::SparseElimination)
+        && system.size() > SMALL
+    {
+        accuracy.error_bound +=
+            ROUNDING_IN_LINE * system.layers(0, system.size()).ends.len() as f64;
+    }
+    Ok(accuracy)
 }
 
 struct Choice<'a> {
@@ -106,17 +109,16 @@ impl Choice<'_> {
         if !thin && self.attempt(Method::Sweeps, system, columns, 0.0)? {
             return Ok(());
         }
-        let orderable =
-            thin || size < 200_000 || system.layers(0, 2 * WORK_LIMIT.cbrt() as usize).is_some();
+        let widest = 2 * WORK_LIMIT.cbrt() as usize;
+        let layers = system.layers(0, widest);
+        let orderable = thin || size < 200_000 || layers.widest() <= widest;
         let methods = [(direct, cheap), (Method::Multilevel, 0.0), (direct, WORK_LIMIT)];
         let methods = &methods[usize::from(!thin)..2 + usize::from(orderable)];
-        let layers = system.is_scattered().then(|| system.layers(0, size / 8)).flatten();
-        let Some(layers) = layers
-            .and_then(|layers| system.layers(layers.order[size - 1], size))
-            .filter(|layers| layers.depth > 16)
-        else {
+        if layers.order.len() < size || layers.ends.len() < 16 || !system.is_scattered() {
             return self.in_turn(methods, system, columns);
-        };
+        }
+        // The graph has a geometry that its numbering hides.
+        let layers = system.layers(layers.order[size - 1], size);
         let states = || layers.order.iter().map(|&state| state as usize);
         let mut moved: Vec<Vec<_>> =
             columns.iter().map(|column| states().map(|state| column[state]).collect()).collect();
@@ -190,8 +192,13 @@ impl Choice<'_> {
 /// by iteration, so this must be guessed first. A layer of a search is a separator, and its size
 /// foretells the fill, except in graphs like trees.
 pub(crate) fn is_thin(system: &System<'_>) -> bool {
-    let widest = ((CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
-    system.layers(0, widest).is_some() || cycle_count(system) < MODERATE * 4
+    let widest =
+        ((0.1 * CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
+    let layers = system.layers(0, widest);
+    // In two dimensions twice the radius holds four times the states, and in three, eight.
+    let is_flat =
+        layers.ends.len() > 64 && layers.order.len() < 6 * layers.ends[layers.ends.len() / 2];
+    layers.widest() <= widest || is_flat || cycle_count(system) < MODERATE * 4
 }
 
 /// About how many edges a spanning tree would leave out, if every transition has its reverse.

@@ -38,10 +38,7 @@ impl<'a> Cutter<'a> {
 
     pub fn system(&self, class: Class<'_>) -> Result<System<'a>, Error> {
         if class.states.len() == self.weights.size() {
-            return Ok(System {
-                weights: Cow::Borrowed(self.weights),
-                leaks: vec![0.0; self.weights.size()],
-            });
+            return Ok(System::closed(Cow::Borrowed(self.weights)));
         }
         restricted(self.weights, class.states, |to| {
             (self.labels[to] as usize == class.index).then(|| self.places[to])
@@ -78,13 +75,24 @@ fn restricted(
     Ok(System { weights: Cow::Owned(Weights::from_csr(starts, targets, values)?), leaks })
 }
 
-/// The states in breadth-first order, and the shape of that search.
+/// The states in breadth-first order, as far as the search went.
 pub(crate) struct Layers {
     pub order: Vec<u32>,
-    pub depth: usize,
+    /// How many states have been found after each layer.
+    pub ends: Vec<usize>,
 }
 
-impl System<'_> {
+impl Layers {
+    pub fn widest(&self) -> usize {
+        self.ends.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(1)
+    }
+}
+
+impl<'a> System<'a> {
+    pub fn closed(weights: Cow<'a, Weights>) -> Self {
+        Self { leaks: vec![0.0; weights.size()], weights }
+    }
+
     pub fn size(&self) -> usize {
         self.leaks.len()
     }
@@ -97,25 +105,21 @@ impl System<'_> {
             .collect()
     }
 
-    /// Searches from `root`, unless a layer has more than `widest` states.
-    pub fn layers(&self, root: u32, widest: usize) -> Option<Layers> {
+    /// Searches from `root`, until a layer has more than `widest` states.
+    pub fn layers(&self, root: u32, widest: usize) -> Layers {
         let mut seen = vec![false; self.size()];
         seen[root as usize] = true;
-        let (mut order, mut head, mut depth) = (vec![root], 0, 0);
-        while head < order.len() && order.len() < self.size() {
-            let end = order.len();
-            if end - head > widest {
-                return None;
-            }
-            for at in head..end {
+        let (mut order, mut ends, mut head) = (vec![root], vec![1], 0);
+        while (1..=widest).contains(&(order.len() - head)) && order.len() < self.size() {
+            for at in std::mem::replace(&mut head, order.len())..head {
                 let targets = self.weights.row(order[at] as usize).targets;
                 order.extend(
                     targets.iter().filter(|&&to| !std::mem::replace(&mut seen[to as usize], true)),
                 );
             }
-            (head, depth) = (end, depth + 1);
+            ends.push(order.len());
         }
-        Some(Layers { order, depth })
+        Layers { order, ends }
     }
 
     /// Whether most transitions lead far away in the numbering, and so in memory.

@@ -83,7 +83,12 @@ pub fn periodic(period: usize, width: usize) -> Circulation {
     let (mut flows, mut random) = (Circulation::new(period * width), chain_core::stream(3, 0));
     for round in 0..4 * width {
         let mut place = |layer| {
-            layer * width + if round < 2 * width { (round + round / width * layer) % width } else { random.random_range(0..width) }
+            layer * width
+                + if round < 2 * width {
+                    (round + round / width * layer) % width
+                } else {
+                    random.random_range(0..width)
+                }
         };
         flows.add(&(0..period).map(&mut place).collect::<Vec<_>>(), 1.0 + (round % 7) as f64);
     }

@@ -93,8 +93,14 @@ fn many_small_classes_in_a_row_are_solved_in_turn() {
 fn a_small_risk_at_each_of_many_stages_adds_up_within_the_bound() {
     let (stages, risk) = (400_000, 1e-7);
     let moves = (0..stages).flat_map(|stage| [(stage, stage + 1, 0.7), (stage, stages + 1, risk)]);
-    let found = Solver::new().hitting(&RateMatrix::from_triplets(stages + 2, moves).unwrap(), Goal::to(&[stages])).unwrap();
-    assert_close(found.probabilities[0], (-(stages as f64) * (risk / 0.7).ln_1p()).exp(), found.accuracy.error_bound);
+    let found = Solver::new()
+        .hitting(&RateMatrix::from_triplets(stages + 2, moves).unwrap(), Goal::to(&[stages]))
+        .unwrap();
+    assert_close(
+        found.probabilities[0],
+        (-(stages as f64) * (risk / 0.7).ln_1p()).exp(),
+        found.accuracy.error_bound,
+    );
 }
 
 #[test]
@@ -206,7 +212,11 @@ fn a_repairable_pair_fails_after_its_known_time() {
 fn arrival_within_a_bound_is_geometric() {
     let within =
         Solver::new().within_steps(&line(2, 1e-9, 0.5), Goal::to(&[1]), 3_000_000_000).unwrap();
-    assert_close(within.probabilities[0], -(3e9 * (-1e-9f64).ln_1p()).exp_m1(), within.accuracy.error_bound);
+    assert_close(
+        within.probabilities[0],
+        -(3e9 * (-1e-9f64).ln_1p()).exp_m1(),
+        within.accuracy.error_bound,
+    );
 }
 
 #[test]

@@ -73,12 +73,19 @@ impl<'a, T: Signed> Cycle<'a, T> {
         let factors = Factors::new(&Solver::new(), &coarsest, &plan, |_| 1.0)?;
         let mut spaces = Vec::new();
         for (depth, Level { operator, .. }) in levels.iter().enumerate() {
-            let coarse = levels.get(depth + 1).map_or(coarsest.size(), |level| level.operator.size());
+            let coarse =
+                levels.get(depth + 1).map_or(coarsest.size(), |level| level.operator.size());
             let vector = || memory::zeroed(operator.size());
             let direction = |_| Ok(Direction { step: vector()?, image: vector()?, size: 0.0 });
             spaces.push(Space {
-                directions: (0..if depth == 0 { REMEMBERED + 1 } else { 2 }).map(direction).collect::<Result<_, Error>>()?,
-                cycling: Cycling { smoothed: vector()?, coarse_source: memory::zeroed(coarse)?, coarse_solution: memory::zeroed(coarse)? },
+                directions: (0..if depth == 0 { REMEMBERED + 1 } else { 2 })
+                    .map(direction)
+                    .collect::<Result<_, Error>>()?,
+                cycling: Cycling {
+                    smoothed: vector()?,
+                    coarse_source: memory::zeroed(coarse)?,
+                    coarse_solution: memory::zeroed(coarse)?,
+                },
             });
         }
         Ok(Self { context: Context { levels, plan, factors, relative }, spaces })
@@ -88,16 +95,26 @@ impl<'a, T: Signed> Cycle<'a, T> {
     ///
     /// The first step is a plain cycle, taken whole. A weak coupling leaves almost no residual, so
     /// a method that goes by residuals might never correct it.
-    pub fn correct(&mut self, residual: &mut [T], reduction: f64, steps: Steps, correction: &mut [T]) {
+    pub fn correct(
+        &mut self,
+        residual: &mut [T],
+        reduction: f64,
+        steps: Steps,
+        correction: &mut [T],
+    ) {
         let Self { context, spaces } = self;
         let operator = &context.levels[0].operator;
         // Scaled so, neither squares nor products with the flows leave the range of a double.
-        let share = |(value, flow): (&T, &qd::Quad)| value.narrow().abs() / if context.relative { flow.0 } else { super::LARGEST_FLOW };
+        let share = |(value, flow): (&T, &qd::Quad)| {
+            value.narrow().abs() / if context.relative { flow.0 } else { super::LARGEST_FLOW }
+        };
         let largest = residual.iter().zip(&operator.diagonal).map(share).fold(0.0, f64::max);
         if !largest.is_normal() {
             return correction.fill(T::zeroed());
         }
-        operator.each_block(residual, |_, block| block.iter_mut().for_each(|value| *value = *value / T::from(largest)));
+        operator.each_block(residual, |_, block| {
+            block.iter_mut().for_each(|value| *value = *value / T::from(largest))
+        });
         let goal = reduction * reduction * context.inner(operator, residual, residual);
         if let [Space { directions, cycling }, below @ ..] = &mut spaces[..] {
             context.precondition(0, cycling, below, residual, None, correction);
@@ -105,25 +122,40 @@ impl<'a, T: Signed> Cycle<'a, T> {
             update(operator, residual, -1.0, &directions[0].image);
         }
         context.iterate(0, spaces, residual, steps, Some(goal), correction);
-        operator.each_block(correction, |_, block| block.iter_mut().for_each(|value| *value = *value * T::from(largest)));
+        operator.each_block(correction, |_, block| {
+            block.iter_mut().for_each(|value| *value = *value * T::from(largest))
+        });
     }
 }
 
 impl<T: Signed> Context<'_, T> {
     /// Adds steps to `solution` until the squared norm of `residual` reaches the goal. With no goal
     /// it takes two, or one if that goes well.
-    fn iterate(&self, depth: usize, spaces: &mut [Space<T>], residual: &mut [T], steps: Steps, goal: Option<f64>, solution: &mut [T]) {
+    fn iterate(
+        &self,
+        depth: usize,
+        spaces: &mut [Space<T>],
+        residual: &mut [T],
+        steps: Steps,
+        goal: Option<f64>,
+        solution: &mut [T],
+    ) {
         let operator = &self.levels[depth].operator;
         let [Space { directions, cycling }, below @ ..] = spaces else { return };
         let along = |direction: &Direction<T>, vector: &[T]| match steps {
-            Steps::Galerkin => sum_blocks(operator, &direction.step, vector, |_, step, vector| sum_pairs(step, vector, |a, b| a * b).narrow()),
+            Steps::Galerkin => sum_blocks(operator, &direction.step, vector, |_, step, vector| {
+                sum_pairs(step, vector, |a, b| a * b).narrow()
+            }),
             Steps::LeastResidual => self.inner(operator, &direction.image, vector),
         };
         let mut remaining = self.inner(operator, residual, residual);
-        let (mut earlier, most, goal) = (f64::INFINITY, goal.map_or(2, |_| STEPS), goal.unwrap_or(remaining / 16.0));
+        let (mut earlier, most, goal) =
+            (f64::INFINITY, goal.map_or(2, |_| STEPS), goal.unwrap_or(remaining / 16.0));
         for taken in 0..most {
             // A run that has stalled gives way to the other kind of step.
-            if remaining <= goal || taken % 6 == 0 && remaining > 0.5 * std::mem::replace(&mut earlier, remaining) {
+            if remaining <= goal
+                || taken % 8 == 0 && remaining > 0.5 * std::mem::replace(&mut earlier, remaining)
+            {
                 break;
             }
             directions.rotate_right(1);
@@ -145,29 +177,51 @@ impl<T: Signed> Context<'_, T> {
                 update(operator, residual, -length, &new.image);
                 remaining = self.inner(operator, residual, residual);
             }
-            if std::env::var_os("TRACE").is_some() && depth == 0 { eprint!("{:.1} ", (remaining / goal).log10() / 2.0); }
+            if std::env::var_os("TRACE").is_some() && depth == 0 {
+                eprint!("{:.1} ", (remaining / goal).log10() / 2.0);
+            }
         }
     }
 
     /// One cycle: smooth, correct from the coarser level, smooth again. With `steps`, the coarser
     /// levels take Krylov steps too.
-    fn precondition(&self, depth: usize, cycling: &mut Cycling<T>, below: &mut [Space<T>], source: &[T], steps: Option<Steps>, out: &mut [T]) {
-        let (Level { operator, labels }, Cycling { smoothed, coarse_source, coarse_solution }) = (&self.levels[depth], cycling);
+    fn precondition(
+        &self,
+        depth: usize,
+        cycling: &mut Cycling<T>,
+        below: &mut [Space<T>],
+        source: &[T],
+        steps: Option<Steps>,
+        out: &mut [T],
+    ) {
+        let (Level { operator, labels }, Cycling { smoothed, coarse_source, coarse_solution }) =
+            (&self.levels[depth], cycling);
         operator.smooth_before(source, smoothed, out);
         restrict(out, labels, coarse_source);
         // Two visits to a level are affordable only if it is much smaller.
-        let is_small = |next: &Level| 5 * next.operator.rows.stored_count() < 2 * operator.rows.stored_count();
+        let is_small =
+            |next: &Level| 5 * next.operator.rows.stored_count() < 2 * operator.rows.stored_count();
         if let Some(steps) = steps.filter(|_| self.levels.get(depth + 1).is_some_and(is_small)) {
             coarse_solution.fill(T::zeroed());
             self.iterate(depth + 1, below, coarse_source, steps, None, coarse_solution);
         } else if let [next, below @ ..] = below {
-            self.precondition(depth + 1, &mut next.cycling, below, coarse_source, steps, coarse_solution);
+            self.precondition(
+                depth + 1,
+                &mut next.cycling,
+                below,
+                coarse_source,
+                steps,
+                coarse_solution,
+            );
         } else {
             coarse_solution.copy_from_slice(coarse_source);
             self.factors.solve(&self.plan, operator.side, coarse_solution);
         }
         operator.each_block(smoothed, |first, block| {
-            block.iter_mut().zip(&labels[first..]).for_each(|(value, &label)| *value += coarse_solution[label as usize]);
+            block
+                .iter_mut()
+                .zip(&labels[first..])
+                .for_each(|(value, &label)| *value += coarse_solution[label as usize]);
         });
         operator.smooth_after(source, smoothed, out);
     }
@@ -189,7 +243,17 @@ fn update<T: Signed>(operator: &Operator, sum: &mut [T], factor: f64, values: &[
 }
 
 /// Adds up `sum` of each block's first state and its part of two vectors, in a fixed order.
-fn sum_blocks<T: Signed>(operator: &Operator, first: &[T], second: &[T], sum: impl Fn(usize, &[T], &[T]) -> f64 + Sync) -> f64 {
-    let blocks = first.par_chunks(operator.block).zip(second.par_chunks(operator.block)).enumerate();
-    blocks.map(|(index, (first, second))| sum(index * operator.block, first, second)).collect::<Vec<_>>().iter().sum()
+fn sum_blocks<T: Signed>(
+    operator: &Operator,
+    first: &[T],
+    second: &[T],
+    sum: impl Fn(usize, &[T], &[T]) -> f64 + Sync,
+) -> f64 {
+    let blocks =
+        first.par_chunks(operator.block).zip(second.par_chunks(operator.block)).enumerate();
+    blocks
+        .map(|(index, (first, second))| sum(index * operator.block, first, second))
+        .collect::<Vec<_>>()
+        .iter()
+        .sum()
 }

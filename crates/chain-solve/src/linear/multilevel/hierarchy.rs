@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use qd::Quad;
 use rayon::prelude::*;
 
 use super::aggregate::{aggregate, coarsen, restrict};
@@ -72,15 +71,5 @@ impl Hierarchy {
 
     pub fn face(&mut self, side: Side) -> Result<(), Error> {
         self.levels.iter_mut().try_for_each(|level| level.operator.face(side))
-    }
-
-    /// Lets a closed chain leak at one state.
-    pub fn drain(&mut self, mut state: usize, leak: f64) {
-        for Level { operator, labels } in &mut self.levels {
-            operator.leaks[state] += leak;
-            operator.diagonal[state] += Quad::from(leak);
-            state = labels[state] as usize;
-        }
-        self.coarsest.leaks[state] += leak;
     }
 }

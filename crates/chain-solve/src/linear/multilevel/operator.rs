@@ -154,9 +154,9 @@ impl Operator {
         });
     }
 
-    /// The most that rounding changes an entry of [`Self::residual`] near a solution.
+    /// An allowance for the rounding in an entry of [`Self::residual`] near a solution.
     pub fn residual_noise(&self, state: usize, value: Quad) -> f64 {
-        (self.rows.stored_row(state).len() + 4) as f64
+        (2.0 + (self.rows.stored_row(state).len() as f64).sqrt())
             * 0.5f64.powi(105)
             * (self.diagonal[state].0 * value.0).abs()
     }

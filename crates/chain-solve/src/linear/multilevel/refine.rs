@@ -23,7 +23,7 @@ pub(super) struct Refiner<'a, T> {
     cycle: Cycle<'a, T>,
     residual: Vec<T>,
     correction: Vec<T>,
- steps: Steps,
+    steps: Steps,
     progress: Progress<'a>,
 }
 
@@ -32,7 +32,7 @@ pub(super) enum Goal<'a> {
     /// Each entry within what this gives for its state and its value.
     Each(&'a (dyn Fn(usize, f64) -> f64 + Sync)),
     /// The sizes of the entries, each times this, must sum to at most the solution's `mass`.
-    Sum { weight: &'a (dyn Fn(usize) -> f64 + Sync), mass: &'a [f64] },
+    Sum { weight: &'a (dyn Fn(usize) -> f64 + Sync), mass: &'a (dyn Fn(usize) -> f64 + Sync) },
 }
 
 impl<'a, T: Signed> Refiner<'a, T> {
@@ -47,7 +47,15 @@ impl<'a, T: Signed> Refiner<'a, T> {
         Ok(Self {
             operator,
             cycle: Cycle::new(hierarchy, relative)?,
-            residual, correction, steps: if std::env::var_os("MINRES").is_some() { Steps::LeastResidual } else { Steps::Galerkin }, progress })
+            residual,
+            correction,
+            steps: if std::env::var_os("MINRES").is_some() {
+                Steps::LeastResidual
+            } else {
+                Steps::Galerkin
+            },
+            progress,
+        })
     }
 
     /// Improves `solution` until it meets the goal or stalls. Returns its residual as a multiple of
@@ -76,13 +84,19 @@ impl<'a, T: Signed> Refiner<'a, T> {
                 return Ok(if excess.is_nan() { f64::INFINITY } else { excess });
             }
             if idle > 0 {
- self.steps = if self.steps == Steps::Galerkin { Steps::LeastResidual } else { Steps::Galerkin };
-}
-first = first.max(excess.min(1e30));
+                self.steps = if self.steps == Steps::Galerkin {
+                    Steps::LeastResidual
+                } else {
+                    Steps::Galerkin
+                };
+            }
+            first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
             self.cycle.correct(
                 &mut self.residual,
-                (0.3 / excess).max(T::REACH), self.steps, &mut self.correction,
+                (0.3 / excess).max(T::REACH),
+                self.steps,
+                &mut self.correction,
             );
             let correction = &self.correction;
             operator.each_block(solution, |first, block| {
@@ -108,7 +122,7 @@ first = first.max(excess.min(1e30));
                     match goal {
                         Goal::Sum { weight, mass } => {
                             (first, second) =
-                                (first + size * weight(state), second + mass[state] * value.0)
+                                (first + size * weight(state), second + mass(state) * value.0)
                         }
                         Goal::Each(allowed) => {
                             let excess = size / allowed(state, value.0).max(f64::MIN_POSITIVE);

@@ -1,0 +1,213 @@
+//! `chain mixing`, and the account of a mixing time that other commands also give.
+
+use anyhow::Result;
+use chain_io::{CsvWriter, write_file};
+use chain_plot::{Axis, Plot, Series};
+use chain_solve::{Eigenvalue, Mixing, MixingTime, Solver};
+
+use super::solving::{SHORT, SolverArgs};
+use crate::arguments::positive_count;
+use crate::input::ChainArgs;
+use crate::output::json::{Object, list, object};
+use crate::output::report::{Cell, Report};
+use crate::output::target::Target;
+use crate::output::text::{number, plural, whole};
+use crate::session::{Outcome, Session};
+
+pub const DEFAULT_EPSILON: f64 = 0.25;
+
+/// Find how many steps the chain needs to forget its start
+///
+/// The mixing time is the least t at which the total variation distance to the stationary
+/// distribution is at most E. It is exact up to 5000 states, and beyond where that is affordable;
+/// otherwise it has bounds. -o (.csv, .svg) writes the distance against time.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  chain mixing cycle:9 --eigenvalues 3
+  chain mixing hypercube:10 --lazy --from 0 -o cutoff.svg")]
+pub struct Args {
+    /// The distance that counts as mixed
+    #[arg(long, value_name = "E", default_value_t = DEFAULT_EPSILON)]
+    epsilon: f64,
+    /// Measure from this start to its own limit [default: the worst start]
+    #[arg(long, value_name = "START")]
+    from: Option<String>,
+    /// Also find the K eigenvalues of largest modulus
+    #[arg(long, value_name = "K", value_parser = positive_count)]
+    eigenvalues: Option<u64>,
+    #[command(flatten)]
+    solver: SolverArgs,
+    #[command(flatten)]
+    chain: ChainArgs,
+}
+
+pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
+    let target = session.output(&["csv", "svg"])?;
+    let input = session.load(&args.chain)?;
+    let chain = input.transitions("mixing")?;
+    let start = args.from.as_deref().map(|text| input.start(text)).transpose()?;
+    let work = |solver: Solver<'_>| {
+        let mixing = solver.mixing(chain, start.as_ref(), args.epsilon)?;
+        let eigenvalues = args
+            .eigenvalues
+            .map(|count| solver.eigenvalues(chain, count.min(input.states().len() as u64) as usize))
+            .transpose()?;
+        // From the worst start, each point of a large chain costs a product of matrices.
+        let (stride, count) = curve_times(
+            mixing.time,
+            if start.is_none() && input.states().len() > 1000 { 20 } else { 200 },
+        );
+        let distances = target
+            .as_ref()
+            .map(|_| solver.distances(chain, start.as_ref(), stride, count))
+            .transpose()?;
+        Ok((
+            mixing,
+            eigenvalues,
+            distances.map(|distances| {
+                (0..)
+                    .map(|point: u128| point * u128::from(stride))
+                    .zip(distances)
+                    .collect::<Vec<_>>()
+            }),
+        ))
+    };
+    let Some((mixing, eigenvalues, curve)) =
+        args.solver.solve(session, input.states(), &["mixing_time"], work)?
+    else {
+        return SHORT;
+    };
+    if mixing.spectral_gap.is_none() {
+        session.notice(
+            "no-gap",
+            "the spectral gap did not converge within the limit of work, so none is given",
+        );
+    }
+    let from = args.from.as_deref().unwrap_or("the worst start");
+    if let Some((target, curve)) = target.zip(curve) {
+        write_curve(
+            &target,
+            &curve,
+            &format!("Distance to the limit in {}, from {from}", args.chain.name()),
+            args.epsilon,
+        )?;
+    }
+    session.answer(
+        |json| {
+            mixing_fields(json, &mixing, args.epsilon);
+            if let Some(values) = &eigenvalues {
+                json.field(
+                    "eigenvalues",
+                    list(values.iter().map(|value| {
+                        object(move |json| {
+                            eigenvalue_figures(value)
+                                .into_iter()
+                                .for_each(|(key, figure)| json.field(key, figure))
+                        })
+                    })),
+                );
+            }
+        },
+        |report| {
+            mixing_facts(report, &mixing, args.epsilon, from);
+            if let Some(values) = &eigenvalues {
+                report.heading("Leading eigenvalues");
+                let row = |value| {
+                    eigenvalue_figures(value).map(|(_, figure)| Cell::number(figure)).into()
+                };
+                report.table(&["real", "imaginary", "timescale"], values.iter().map(row));
+            }
+        },
+    )?;
+    Ok(Outcome::Answered)
+}
+
+fn eigenvalue_figures(value: &Eigenvalue) -> [(&'static str, f64); 3] {
+    [("re", value.re), ("im", value.im), ("timescale", value.timescale())]
+}
+
+/// A stride and a count of at most `points` + 1, which reach twice the mixing time.
+fn curve_times(time: MixingTime, points: u64) -> (u64, usize) {
+    let end = match time {
+        MixingTime::Exact(steps) => (2 * steps).max(10),
+        MixingTime::Between { lower, .. } => (2.0 * lower) as u64,
+        MixingTime::Never(_) => points.min(50),
+    };
+    let stride = end.div_ceil(points).max(1);
+    (stride, end.div_ceil(stride) as usize + 1)
+}
+
+fn write_curve(target: &Target, curve: &[(u128, f64)], title: &str, epsilon: f64) -> Result<()> {
+    if target.format == "svg" {
+        let plot = Plot::new(
+            title,
+            Axis::whole("steps"),
+            Axis::linear("total variation distance").including(0.0),
+        );
+        let distances =
+            Series::line("distance", curve.iter().map(|&(time, distance)| (time as f64, distance)));
+        return target.write_text(
+            &plot
+                .with(distances)
+                .with(Series::level(&format!("epsilon = {}", number(epsilon)), epsilon))
+                .to_svg(),
+        );
+    }
+    Ok(write_file(&target.path, |out| {
+        let mut csv = CsvWriter::new(out);
+        csv.header(&["step", "distance"])?;
+        curve.iter().try_for_each(|&(time, distance)| {
+            csv.text(&time.to_string()).number(distance).end_row()
+        })?;
+        csv.finish()
+    })?)
+}
+
+pub fn mixing_fields(json: &mut Object, mixing: &Mixing, epsilon: f64) {
+    json.field("epsilon", epsilon);
+    json.field("exact", !matches!(mixing.time, MixingTime::Between { .. }));
+    let times = match mixing.time {
+        MixingTime::Exact(steps) => [Some(steps as f64); 3],
+        MixingTime::Between { lower, upper } => [None, Some(lower), upper],
+        MixingTime::Never(_) => [Some(f64::INFINITY); 3],
+    };
+    for (key, time) in ["mixing_time", "lower", "upper"].into_iter().zip(times) {
+        match time {
+            Some(steps) if steps <= 2f64.powi(53) => json.field(key, steps as u64),
+            time => json.field(key, time),
+        }
+    }
+    if let MixingTime::Never(obstacle) = mixing.time {
+        json.field("reason", obstacle.to_string());
+    }
+    json.field("spectral_gap", mixing.spectral_gap);
+    json.field("relaxation_time", mixing.spectral_gap.map(f64::recip));
+}
+
+pub fn mixing_facts(report: &mut Report, mixing: &Mixing, epsilon: f64, from: &str) {
+    if let Some(gap) = mixing.spectral_gap.filter(|&gap| gap > 0.0) {
+        report.fact(
+            "Spectral gap",
+            format_args!("{}, for a relaxation time of {}", number(gap), number(1.0 / gap)),
+        );
+    }
+    let rounded = |steps: f64| if steps < 1e15 { whole(steps as u64) } else { number(steps) };
+    let time = match mixing.time {
+        MixingTime::Never(obstacle) => {
+            return report.fact("Mixing time", format_args!("infinite: {obstacle}"));
+        }
+        MixingTime::Exact(steps) => plural(steps, "step"),
+        MixingTime::Between { lower, upper: Some(upper) } if rounded(lower) == rounded(upper) => {
+            format!("{} steps", rounded(lower))
+        }
+        MixingTime::Between { lower, upper: Some(upper) } => {
+            format!("between {} and {} steps", rounded(lower), rounded(upper))
+        }
+        MixingTime::Between { lower, upper: None } => format!("at least {} steps", rounded(lower)),
+    };
+    report.fact(
+        "Mixing time",
+        format_args!("{time} from {from}, to within {} in total variation", number(epsilon)),
+    );
+}
