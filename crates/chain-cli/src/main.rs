@@ -30,15 +30,17 @@ fn main() -> ExitCode {
         Ok(Outcome::Answered) => ExitCode::SUCCESS,
         Ok(Outcome::NotConverged) => ExitCode::from(NOT_CONVERGED),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::terminal::error(&error);
-            ExitCode::from(BAD_INPUT)
-        }
+        Err(error) => error.downcast_ref().map_or_else(|| explain_failure(&error), explain_usage),
     }
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
     cli.command.run(&mut Session::start(cli.common)?)
+}
+
+fn explain_failure(error: &anyhow::Error) -> ExitCode {
+    output::terminal::error(error);
+    ExitCode::from(BAD_INPUT)
 }
 
 /// Prints clap's help or complaint. A bad value has the status of bad input, not clap's.

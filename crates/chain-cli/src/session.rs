@@ -156,6 +156,12 @@ impl Session {
     }
 }
 
+/// The error of a command whose only result is a file, when `-o` names none.
+pub fn missing_output() -> anyhow::Error {
+    let message = "this command needs -o FILE, to write its result to\n";
+    clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).into()
+}
+
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

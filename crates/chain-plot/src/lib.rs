@@ -1,4 +1,5 @@
-//! Pictures as SVG text. A [`Plot`] has a title, two labelled [`Axis`] and some [`Series`].
+//! Pictures as SVG text. A [`Plot`] has a title, two labelled [`Axis`] and some [`Series`]. A
+//! [`Diagram`] has nodes in framed groups, and labelled arrows.
 //!
 //! No font is loaded: room for text is judged from its characters. Every label may be a user's
 //! text, and stays text.
@@ -15,12 +16,14 @@
 //! ```
 
 mod axis;
+mod diagram;
 mod label;
 mod palette;
 mod plot;
 mod render;
 
 pub use axis::Axis;
+pub use diagram::Diagram;
 pub use label::{harmless, shorten};
 pub use plot::{Plot, Series};
 pub use render::stack;

@@ -1,11 +1,10 @@
 //! `chain convert`
 
 use anyhow::Result;
-use clap::error::ErrorKind;
 
 use crate::input::ChainArgs;
 use crate::output::text::whole;
-use crate::session::{Outcome, Session};
+use crate::session::{Outcome, Session, missing_output};
 
 /// Write a chain in another format
 ///
@@ -22,10 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
-    let Some(path) = session.chain_output()? else {
-        clap::Error::raw(ErrorKind::MissingRequiredArgument, "chain convert needs -o FILE\n")
-            .exit();
-    };
+    let path = session.chain_output()?.ok_or_else(missing_output)?;
     let input = session.load(&args.chain)?;
     let chain = input.chain();
     session.notices(chain_io::write_labelled_chain(&path, chain, &input.labels)?);

@@ -5,6 +5,7 @@ mod analyze;
 mod classes;
 mod convert;
 mod distributions;
+mod draw;
 mod evolve;
 mod fit;
 mod hardcore;
@@ -31,6 +32,7 @@ pub enum Command {
     Simulate(simulate::Args),
     Fit(fit::Args),
     Convert(convert::Args),
+    Draw(draw::Args),
     Hardcore(hardcore::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
@@ -50,6 +52,7 @@ impl Command {
             Self::Power(args) => power::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),
             Self::Convert(args) => convert::run(args, session),
+            Self::Draw(args) => draw::run(args, session),
             Self::Hardcore(args) => hardcore::run(args, session),
             Self::Completions(args) => manual::completions(args, session),
             Self::Man(args) => manual::man(args, session),

@@ -22,7 +22,7 @@ fn rates_take_a_time_and_probabilities_take_steps() {
 fn the_result_is_written_as_a_table() {
     let folder = Folder::new();
     folder.text("evolve '0 1; 1 0' --states =a,b --from b --steps 1 --mean -o out.csv");
-    assert_eq!(folder.read("out.csv"), "state,probability,mean\n'=a,1.0,0.0\nb,0.0,1.0\n");
+    assert_eq!(folder.read("out.csv"), "state,probability,mean\n'=a,1,0\nb,0,1\n");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 #![allow(dead_code)]
 
 mod classes;
+mod count;
+mod draw;
 mod evolve;
 mod frame;
 mod hardcore;

@@ -1,5 +1,6 @@
 //! `chain hardcore`
 
+mod count;
 mod matrix;
 mod picture;
 mod report;
@@ -30,6 +31,7 @@ pub struct Args {
 enum Command {
     Run(run::Args),
     Sample(sample::Args),
+    Count(count::Args),
     Matrix(matrix::Args),
 }
 
@@ -37,6 +39,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     match args.command {
         Command::Run(args) => run::run(args, session),
         Command::Sample(args) => sample::run(args, session),
+        Command::Count(args) => count::run(args, session),
         Command::Matrix(args) => matrix::run(args, session),
     }
 }
