@@ -1,4 +1,4 @@
-//! A first guess at the stationary weights, right to a few tenths in every state's logarithm.
+//! A first guess at the stationary weights, right to a few hundredths in every state's logarithm.
 //!
 //! These are the cycles of Horton and Leutenegger (1994). They multiply where the linear cycles
 //! add, so they stay positive and cross many orders of magnitude at once, but they end slowly.
@@ -14,7 +14,7 @@ use crate::linear::{Side, System};
 use crate::{Error, Solver};
 
 /// The root mean square change of a logarithm at which the guess is good enough.
-const CLOSE: f64 = 0.05;
+const CLOSE: f64 = 0.01;
 const MOST_CYCLES: usize = 60;
 
 /// A level whose flows can be changed, on the pattern of the hierarchy's.
@@ -64,7 +64,8 @@ pub(super) fn factors(solver: &Solver<'_>, hierarchy: &Hierarchy) -> Result<Vec<
             break;
         }
     }
-    Ok(stages.swap_remove(0).factors)
+    (0..2).for_each(|_| stages[0].sweep());
+Ok(stages.swap_remove(0).factors)
 }
 
 fn coarse_places(pattern: &Weights, labels: &[u32], coarse: &Weights) -> Result<Vec<u32>, Error> {
@@ -92,7 +93,7 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
     stage.coarsen(next);
     let visits = (stage.inflows.len() / next.inflows.len()).clamp(1, 3);
     for _ in 0..visits {
-        if cycle(below)? < CLOSE / 2.0 {
+        if cycle(below)? < CLOSE / 16.0 {
             break;
         }
     }
@@ -131,7 +132,7 @@ impl Stage<'_> {
         if !self.last_change.is_empty() {
             let remaining = dot(&change, &self.last_change)
                 / dot(&self.last_change, &self.last_change).max(f64::MIN_POSITIVE);
-            self.stretch = (self.stretch / (1.0 - remaining).max(0.1)).clamp(1.0, 2.0);
+            self.stretch = (self.stretch / (1.0 - remaining).max(0.1)).clamp(1.0, 3.0);
         }
         let highest = change.iter().fold(0.0, |most: f64, &value| most.max(value));
         let factors: Vec<_> = change
