@@ -129,24 +129,24 @@ impl Graph {
         }
     }
 
-    /// A large independent set, found by taking vertices of low degree first, and side 0 among equals.
+    /// A large independent set, found by taking vertices of low degree first, and `side` among equals.
     ///
-    /// It is one more start, as the two sides alone can agree and both be wrong: one part of a graph
-    /// may be heavier on side 0 and another on side 1. A lattice has no need of it.
-    pub(crate) fn crowded(&self) -> Result<Option<Configuration>> {
-        let Shape::Network { network, sides, .. } = &self.0 else { return Ok(None) };
+    /// Other starts can all agree and be wrong. One part of a bipartite graph may be heavier on side 0
+    /// and another on side 1, and a random maximal set seldom finds a rare, dense phase.
+    pub(crate) fn crowded(&self, side: usize) -> Result<Configuration> {
+        let degree =
+            |vertex| if self.lattice().is_some() { 0 } else { self.neighbours(vertex).count() };
         let mut order = memory::with_capacity(self.vertices())?;
         order.extend(
-            (0..self.vertices()).map(|vertex| {
-                (network.neighbours(vertex).len() as u32, sides[vertex], vertex as u32)
-            }),
+            (0..self.vertices())
+                .map(|vertex| (2 * degree(vertex) + (self.side(vertex) ^ side), vertex)),
         );
-        order.sort_by_key(|&(degree, side, _)| (degree, side));
+        order.sort_by_key(|&(rank, _)| rank);
         let mut crowded = Configuration::empty(self.vertices())?;
-        for vertex in order.into_iter().map(|(.., vertex)| vertex as usize) {
+        for (_, vertex) in order {
             crowded.set(vertex, !self.neighbours(vertex).any(|other| crowded.is_occupied(other)));
         }
-        Ok(Some(crowded))
+        Ok(crowded)
     }
 
     /// A class for each vertex, never that of a neighbour. A sweep takes the classes in order.

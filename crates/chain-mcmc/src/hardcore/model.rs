@@ -103,9 +103,26 @@ impl HardCore {
     }
 }
 
-/// Whether a chain starts from [`Graph::crowded`], where there is such a set.
-pub(super) fn starts_crowded(chain: usize) -> bool {
-    chain % 4 == 2
+/// Where a chain starts.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    /// With this side of a bipartite graph full.
+    Side(usize),
+    /// From [`Graph::crowded`], in favour of this side.
+    Crowded(usize),
+    /// From a random maximal set.
+    Random,
+}
+
+impl Start {
+    pub(super) fn of(graph: &Graph, chain: usize) -> Self {
+        match (graph.is_bipartite(), chain % 4 < 2) {
+            (true, true) => Self::Side(chain % 2),
+            (true, false) if graph.lattice().is_some() => Self::Side(chain % 2),
+            (false, true) => Self::Random,
+            (_, false) => Self::Crowded(chain % 2),
+        }
+    }
 }
 
 /// What must converge besides the density.

@@ -4,7 +4,7 @@ use chain_core::{memory, stream};
 use fearless_simd::dispatch;
 
 use super::layout::Layout;
-use super::model::starts_crowded;
+use super::model::Start;
 use super::tally::{self, Tally};
 use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -17,9 +17,9 @@ use crate::{Kernel, Result, Settings, Trace};
 /// neighbour is occupied. Otherwise it becomes empty. A bipartite graph is taken side by side, and
 /// any other by the classes of a colouring.
 ///
-/// On a bipartite graph, even chains start with one side full and odd chains with the other. On any
-/// other they start from different random maximal sets. Unless the graph is a lattice, every fourth
-/// chain starts instead from a large set of vertices of low degree.
+/// Chains start far apart. Of every four, two start with a different side full, or if the graph is not
+/// bipartite from random maximal sets. The other two take vertices of low degree first, and different
+/// sides among equals, which on a lattice again fills a side.
 ///
 /// # Examples
 /// Stepping a chain by hand:
@@ -39,7 +39,8 @@ pub struct Sweep {
     chains: usize,
     layout: Layout,
     cost: u64,
-    crowded: Option<Configuration>,
+    /// The starts that do not depend on the seed, where they must be set vertex by vertex.
+    starts: Vec<(Start, Configuration)>,
     watch: Watch,
     instructions: InstructionSet,
 }
@@ -77,16 +78,24 @@ impl Sweep {
     pub fn with_chains(model: &HardCore, chains: usize) -> Result<Self> {
         check_range("chains", chains as u64, 1, Settings::MAX_CHAINS as u64)?;
         let (layout, cost) = Layout::choose(model.graph(), model.fugacity(), chains)?;
+        let (graph, mut starts) = (model.graph(), Vec::new());
+        if let Layout::ByChain(_) = layout {
+            for start in (0..4).map(|chain| Start::of(graph, chain)) {
+                match start {
+                    _ if starts.iter().any(|(known, _)| *known == start) => {}
+                    Start::Side(side) => starts.push((
+                        start,
+                        Configuration::from_fn(graph.vertices(), |vertex| {
+                            graph.side(vertex) == side
+                        })?,
+                    )),
+                    Start::Crowded(side) => starts.push((start, graph.crowded(side)?)),
+                    Start::Random => {}
+                }
+            }
+        }
         let (watch, instructions) = Default::default();
-        Ok(Self {
-            model: model.clone(),
-            chains,
-            layout,
-            cost,
-            crowded: model.graph().crowded()?,
-            watch,
-            instructions,
-        })
+        Ok(Self { model: model.clone(), chains, layout, cost, starts, watch, instructions })
     }
 
     /// Sets what must converge besides the density.
@@ -104,24 +113,10 @@ impl Sweep {
         matches!(self.layout, Layout::BySite(_))
     }
 
-    /// Occupies side `(first + k) % 2` in chain `k` of an empty state.
-    fn fill_sides(&self, words: &mut [Word], first: usize) {
-        let Layout::ByChain(layout) = &self.layout else {
-            return self.layout.fill_side(self.instructions, words, first % 2);
-        };
-        for side in 0..2 {
-            layout.set(
-                words,
-                |member| (first + member) % 2 == side,
-                |vertex| self.model.graph().side(vertex) == side,
-            );
-        }
-    }
-
     /// Sweeps with ever likelier heads, from so rare that neighbours seldom compete, to certain.
     fn fill_at_random(&self, words: &mut [Word], rng: &mut impl rand::Rng) {
         let halvings = (2 * self.model.graph().max_degree() + 1).ilog2() as i32;
-        let chances = (-halvings..=0).map(|power| Chance::from_odds(2_f64.powi(power)));
+        let chances = (-halvings..=4).map(|power| Chance::from_odds(2_f64.powi(power)));
         for chance in chances.chain([Chance::ALWAYS]) {
             self.layout.sweep(self.instructions, words, &mut self.layout.coins(chance, rng));
         }
@@ -139,17 +134,22 @@ impl Kernel for Sweep {
         check_range("chains in a state", chains.len() as u64, 1, self.group_size() as u64)?;
         let mut rng = stream(seed, chains.start as u64);
         let mut words = memory::zeroed(self.layout.words())?;
-        if self.model.graph().is_bipartite() {
-            self.fill_sides(&mut words, chains.start);
-        } else {
+        let start_of = |member| Start::of(self.model.graph(), chains.start + member);
+        if (0..self.group_size()).any(|member| start_of(member) == Start::Random) {
             self.fill_at_random(&mut words, &mut rng);
         }
-        if let (Some(crowded), Layout::ByChain(layout)) = (&self.crowded, &self.layout) {
-            layout.set(
-                &mut words,
-                |member| starts_crowded(chains.start + member),
-                |vertex| crowded.is_occupied(vertex),
-            );
+        match (&self.layout, start_of(0)) {
+            (Layout::BySite(_), Start::Random) => {}
+            (Layout::BySite(_), Start::Side(side) | Start::Crowded(side)) => {
+                for side in [side, 1 - side] {
+                    self.layout.fill_side(self.instructions, &mut words, side);
+                }
+            }
+            (Layout::ByChain(layout), _) => {
+                for (start, configuration) in &self.starts {
+                    layout.set(&mut words, |member| start_of(member) == *start, configuration);
+                }
+            }
         }
         let coins = self.layout.coins(self.model.fugacity().chance(), &mut rng);
         Ok(SweepState { chains: chains.len(), words, coins, tally: Tally::default() })

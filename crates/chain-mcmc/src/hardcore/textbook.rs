@@ -6,7 +6,7 @@ use rand::distr::Uniform;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::model::starts_crowded;
+use super::model::Start;
 use super::tally::{self, Tally};
 use super::{Configuration, Graph, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -151,19 +151,16 @@ impl Kernel for Textbook {
     fn start(&self, seed: u64, chains: Range<usize>) -> Result<TextbookState> {
         check_range("chains in a state", chains.len() as u64, 1, 1)?;
         let (graph, mut rng) = (self.model.graph(), stream(seed, chains.start as u64));
-        if self.is_certain() {
-            self.start_with(0..0, rng)
-        } else if starts_crowded(chains.start)
-            && let Some(crowded) = graph.crowded()?
-        {
-            self.start_with(crowded.occupied(), rng)
-        } else if graph.is_bipartite() {
-            self.start_on(chains.start % 2, rng)
-        } else {
-            let mut order = memory::with_capacity(graph.vertices())?;
-            order.extend(0..graph.vertices());
-            order.shuffle(&mut rng);
-            self.start_with(order.into_iter(), rng)
+        match Start::of(graph, chains.start) {
+            _ if self.is_certain() => self.start_with(0..0, rng),
+            Start::Side(side) => self.start_on(side, rng),
+            Start::Crowded(side) => self.start_with(graph.crowded(side)?.occupied(), rng),
+            Start::Random => {
+                let mut order = memory::with_capacity(graph.vertices())?;
+                order.extend(0..graph.vertices());
+                order.shuffle(&mut rng);
+                self.start_with(order.into_iter(), rng)
+            }
         }
     }
 

@@ -142,7 +142,7 @@ fn chains_start_far_apart() {
         ("torus:6x6", 60),
         ("grid:70x70", 2),
         ("torus:7x7", 60),
-        ("torus:71x69", 2),
+        ("torus:71x69", 4),
         ("petersen", 8),
     ] {
         let model = model(name, 1.0);
@@ -152,7 +152,7 @@ fn chains_start_far_apart() {
             let state = kernel.start(6, chain - member..chain - member + group).unwrap();
             kernel.configuration(&state, member).unwrap()
         };
-        assert_ne!(start(0), start(1));
+        assert!(start(0) != start(1) && (chains < 4 || start(2) != start(3)));
         for (chain, start) in (0..chains).map(start).enumerate() {
             assert!(start.is_feasible(graph));
             for vertex in 0..graph.vertices() {

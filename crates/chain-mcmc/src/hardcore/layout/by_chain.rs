@@ -10,11 +10,10 @@ use chain_core::memory;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
-use crate::Graph;
-use crate::Result;
 use crate::packed::{
     BATCH, Coins, InstructionSet, Word, add_batch, planes_for, read_counts, set_bit,
 };
+use crate::{Configuration, Graph, Result};
 
 /// A band holds at least this many vertices: enough to be worth handing to another thread.
 const BAND_VERTICES: usize = 1 << 13;
@@ -235,7 +234,7 @@ impl ByChain {
         &self,
         words: &mut [Word],
         chosen: impl Fn(usize) -> bool,
-        is_occupied: impl Fn(usize) -> bool,
+        configuration: &Configuration,
     ) {
         let mut chains = [Word::default()];
         (0..self.cell_bits)
@@ -244,7 +243,7 @@ impl ByChain {
             let (chains, cells) = (cast_slice_mut::<Word, C>(&mut chains)[0], cast_slice_mut::<Word, C>(words));
             for (vertex, cell) in self.places().enumerate() {
                 let others = C::decide(&cells[cell], chains);
-                cells[cell] = if is_occupied(vertex) { others.or(&chains) } else { others };
+                cells[cell] = if configuration.is_occupied(vertex) { others.or(&chains) } else { others };
             }
         });
     }
