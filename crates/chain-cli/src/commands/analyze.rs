@@ -66,7 +66,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
                 && states.len() <= MIXING_LIMIT
                 && let Ok(mixing) = Solver::new().mixing(chain, None, DEFAULT_EPSILON)
             {
-                mixing_facts(report, &mixing, DEFAULT_EPSILON, "the worst start");
+                mixing_facts(report, &mixing, DEFAULT_EPSILON, "the worst start", "step");
             }
             structure.tables(report);
             distributions.describe(report, TITLE);

@@ -1,6 +1,7 @@
 //! `chain mixing`, and the account of a mixing time that other commands also give.
 
 use anyhow::Result;
+use chain_core::{Chain, Distribution, TransitionMatrix};
 use chain_io::{CsvWriter, write_file};
 use chain_plot::{Axis, Plot, Series};
 use chain_solve::{Eigenvalue, Mixing, MixingTime, Solver};
@@ -53,25 +54,9 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
             .eigenvalues
             .map(|count| solver.eigenvalues(chain, count.min(input.states().len() as u64) as usize))
             .transpose()?;
-        // From the worst start, each point of a large chain costs a product of matrices.
-        let (stride, count) = curve_times(
-            mixing.time,
-            if start.is_none() && input.states().len() > 1000 { 20 } else { 200 },
-        );
-        let distances = target
-            .as_ref()
-            .map(|_| solver.distances(chain, start.as_ref(), stride, count))
-            .transpose()?;
-        Ok((
-            mixing,
-            eigenvalues,
-            distances.map(|distances| {
-                (0..)
-                    .map(|point: u128| point * u128::from(stride))
-                    .zip(distances)
-                    .collect::<Vec<_>>()
-            }),
-        ))
+        let curve =
+            target.as_ref().map(|_| distance_curve(solver, chain, start.as_ref(), mixing.time));
+        Ok((mixing, eigenvalues, curve.transpose()?))
     };
     let Some((mixing, eigenvalues, curve)) =
         args.solver.solve(session, input.states(), &["mixing_time"], work)?
@@ -91,6 +76,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
             &curve,
             &format!("Distance to the limit in {}, from {from}", args.chain.name()),
             args.epsilon,
+            "step",
         )?;
     }
     session.answer(
@@ -110,7 +96,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
             }
         },
         |report| {
-            mixing_facts(report, &mixing, args.epsilon, from);
+            mixing_facts(report, &mixing, args.epsilon, from, "step");
             if let Some(values) = &eigenvalues {
                 report.heading("Leading eigenvalues");
                 let row = |value| {
@@ -127,22 +113,36 @@ fn eigenvalue_figures(value: &Eigenvalue) -> [(&'static str, f64); 3] {
     [("re", value.re), ("im", value.im), ("timescale", value.timescale())]
 }
 
-/// A stride and a count of at most `points` + 1, which reach twice the mixing time.
-fn curve_times(time: MixingTime, points: u64) -> (u64, usize) {
+/// Times up to twice the mixing time, each with its distance.
+pub fn distance_curve(
+    solver: Solver<'_>,
+    chain: &TransitionMatrix,
+    start: Option<&Distribution>,
+    time: MixingTime,
+) -> Result<Vec<(u128, f64)>, chain_solve::Error> {
+    // From the worst start, each point of a large chain costs a product of matrices.
+    let points = if start.is_none() && chain.state_count() > 1000 { 20 } else { 200 };
     let end = match time {
         MixingTime::Exact(steps) => (2 * steps).max(10),
         MixingTime::Between { lower, .. } => (2.0 * lower) as u64,
         MixingTime::Never(_) => points.min(50),
     };
     let stride = end.div_ceil(points).max(1);
-    (stride, end.div_ceil(stride) as usize + 1)
+    let distances = solver.distances(chain, start, stride, end.div_ceil(stride) as usize + 1)?;
+    Ok((0..).map(|point: u128| point * u128::from(stride)).zip(distances).collect())
 }
 
-fn write_curve(target: &Target, curve: &[(u128, f64)], title: &str, epsilon: f64) -> Result<()> {
+pub fn write_curve(
+    target: &Target,
+    curve: &[(u128, f64)],
+    title: &str,
+    epsilon: f64,
+    unit: &str,
+) -> Result<()> {
     if target.format == "svg" {
         let plot = Plot::new(
             title,
-            Axis::whole("steps"),
+            Axis::whole(&format!("{unit}s")),
             Axis::linear("total variation distance").including(0.0),
         );
         let distances =
@@ -156,7 +156,7 @@ fn write_curve(target: &Target, curve: &[(u128, f64)], title: &str, epsilon: f64
     }
     Ok(write_file(&target.path, |out| {
         let mut csv = CsvWriter::new(out);
-        csv.header(&["step", "distance"])?;
+        csv.header(&[unit, "distance"])?;
         curve.iter().try_for_each(|&(time, distance)| {
             csv.text(&time.to_string()).number(distance).end_row()
         })?;
@@ -185,7 +185,7 @@ pub fn mixing_fields(json: &mut Object, mixing: &Mixing, epsilon: f64) {
     json.field("relaxation_time", mixing.spectral_gap.map(f64::recip));
 }
 
-pub fn mixing_facts(report: &mut Report, mixing: &Mixing, epsilon: f64, from: &str) {
+pub fn mixing_facts(report: &mut Report, mixing: &Mixing, epsilon: f64, from: &str, unit: &str) {
     if let Some(gap) = mixing.spectral_gap.filter(|&gap| gap > 0.0) {
         report.fact(
             "Spectral gap",
@@ -197,14 +197,16 @@ pub fn mixing_facts(report: &mut Report, mixing: &Mixing, epsilon: f64, from: &s
         MixingTime::Never(obstacle) => {
             return report.fact("Mixing time", format_args!("infinite: {obstacle}"));
         }
-        MixingTime::Exact(steps) => plural(steps, "step"),
+        MixingTime::Exact(steps) => plural(steps, unit),
         MixingTime::Between { lower, upper: Some(upper) } if rounded(lower) == rounded(upper) => {
-            format!("{} steps", rounded(lower))
+            format!("{} {unit}s", rounded(lower))
         }
         MixingTime::Between { lower, upper: Some(upper) } => {
-            format!("between {} and {} steps", rounded(lower), rounded(upper))
+            format!("between {} and {} {unit}s", rounded(lower), rounded(upper))
         }
-        MixingTime::Between { lower, upper: None } => format!("at least {} steps", rounded(lower)),
+        MixingTime::Between { lower, upper: None } => {
+            format!("at least {} {unit}s", rounded(lower))
+        }
     };
     report.fact(
         "Mixing time",

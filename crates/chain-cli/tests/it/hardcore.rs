@@ -84,7 +84,7 @@ fn every_format_holds_the_same_samples() {
     let line = reader.next_frame(&mut pixels).unwrap().line_size;
     for (vertex, &bit) in bits[..12].iter().enumerate() {
         let (row, column) = (vertex / 4, vertex % 4);
-        let red = if bit == 0 { 246 } else { [0, 213][(row + column) % 2] };
+        let red = if bit == 0 { 236 } else { [0, 213][(row + column) % 2] };
         assert_eq!(pixels[32 * (row * line + 3 * column)], red);
     }
 }
@@ -125,4 +125,35 @@ fn what_cannot_be_done_is_refused() {
     folder.refuses("hardcore run torus:9000x9000 -o big.svg", &[".png"]);
     folder.refuses("hardcore sample grid:3x3 --samples 1e15", &["--samples"]);
     folder.refuses("hardcore matrix grid:30x30 -o p.csv", &["grid:30x30", "configurations"]);
+}
+
+#[test]
+fn mixing_is_exact_on_a_small_graph() {
+    let folder = Folder::new();
+    let found = folder.json("hardcore mixing grid:3x3 -o curve.csv");
+    assert_eq!(
+        [&found["mixing_time"], &found["states"], &found["unit"]],
+        [&json!(51), &json!(63), &json!("steps")]
+    );
+    let curve = folder.read("curve.csv");
+    let mixed = |line: &&str| {
+        line.split(',').nth(1).unwrap().parse::<f64>().is_ok_and(|distance| distance <= 0.25)
+    };
+    assert!(curve.lines().find(mixed).unwrap().starts_with("51,"));
+    // A lone vertex is drawn afresh by one sweep.
+    assert!(folder.text("hardcore mixing path:1 --kernel sweep").contains("1 sweep from"));
+}
+
+#[test]
+fn mixing_has_bounds_on_a_large_graph() {
+    let folder = Folder::new();
+    let found = folder.json("hardcore mixing torus:16x16 --kernel sweep --seed 1");
+    assert_eq!(
+        [&found["exact"], &found["mixing_time"], &found["confidence"]],
+        [&json!(false), &Value::Null, &json!(0.99)]
+    );
+    let [lower, upper] = ["lower", "upper"].map(|key| found[key].as_u64().unwrap());
+    assert!(lower < upper && upper <= 8 * lower);
+    folder.refuses("hardcore mixing torus:16x16 -o curve.csv", &["-o", "5000"]);
+    folder.refuses("hardcore mixing torus:16x16 --epsilon 0", &["epsilon"]);
 }

@@ -2,6 +2,7 @@
 
 mod count;
 mod matrix;
+mod mixing;
 mod picture;
 mod report;
 mod run;
@@ -32,6 +33,7 @@ enum Command {
     Run(run::Args),
     Sample(sample::Args),
     Count(count::Args),
+    Mixing(mixing::Args),
     Matrix(matrix::Args),
 }
 
@@ -40,6 +42,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
         Command::Run(args) => run::run(args, session),
         Command::Sample(args) => sample::run(args, session),
         Command::Count(args) => count::run(args, session),
+        Command::Mixing(args) => mixing::run(args, session),
         Command::Matrix(args) => matrix::run(args, session),
     }
 }

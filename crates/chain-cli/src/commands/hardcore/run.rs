@@ -21,7 +21,7 @@ use crate::session::{Outcome, Session};
 Examples:
   chain hardcore run torus:1024x1024
   chain hardcore run masts.edges --fugacity 2 --marginals
-  chain hardcore run torus:128x128 --fugacity 3.8 -o critical.png")]
+  chain hardcore run torus:64x64 --fugacity 3.8 -o critical.png")]
 pub struct Args {
     #[command(flatten)]
     options: RunOptions,

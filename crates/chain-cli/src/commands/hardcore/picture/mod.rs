@@ -13,7 +13,7 @@ type Colour = [u8; 3];
 
 /// Okabe and Ito's blue and vermilion, which colour-blind readers can tell apart.
 const SIDES: [Colour; 2] = [[0, 114, 178], [213, 94, 0]];
-const EMPTY: Colour = [246, 246, 246];
+const EMPTY: Colour = [236, 236, 236];
 const MAX_TILES: usize = 16;
 /// The most cells that an SVG has, and that a picture is given more tiles to reach.
 const MAX_CELLS: usize = 1 << 22;

@@ -65,18 +65,20 @@ fn ring_radius(sheet: &Sheet) -> f64 {
 fn on_ring(sheet: &Sheet, configuration: &Configuration, centre: f64) -> String {
     let (graph, radius) = (sheet.graph, ring_radius(sheet));
     let angle = |vertex: usize| TAU * (vertex as f64 / graph.vertices() as f64 - 0.25);
-    let point = |vertex: usize| {
+    let point = |vertex: usize, outside: f64| {
+        let (sine, cosine) = angle(vertex).sin_cos();
         format!(
             "{:.1} {:.1}",
-            centre + radius * angle(vertex).cos(),
-            centre + radius * angle(vertex).sin()
+            centre + (radius + outside) * cosine,
+            centre + (radius + outside) * sine
         )
     };
+    let is_upright = graph.states().iter().all(|name| name.len() <= 2);
     let edges =
         (0..graph.vertices()).flat_map(|from| graph.neighbours(from).map(move |to| (from, to)));
     let edges: String = edges
         .filter(|(from, to)| from < to)
-        .map(|(from, to)| format!("M{}L{}", point(from), point(to)))
+        .map(|(from, to)| format!("M{}L{}", point(from, 0.0), point(to, 0.0)))
         .collect();
     let mut svg = format!("<path fill=\"none\" stroke=\"#aaa\" d=\"{edges}\"/>\n");
     for (vertex, name) in graph.states().iter().enumerate() {
@@ -86,14 +88,23 @@ fn on_ring(sheet: &Sheet, configuration: &Configuration, centre: f64) -> String 
             .replace('&', "&amp;")
             .replace('<', "&lt;")
             .replace('>', "&gt;");
-        // Names point outwards, and are turned over on the left so that none is upside down.
-        let (turn, anchor, x) =
-            if angle(vertex).cos() < 0.0 { (180.0, "end", -13) } else { (0.0, "start", 13) };
+        let label = if is_upright {
+            format!(
+                "<text transform=\"translate({})\" y=\"4\" text-anchor=\"middle\">",
+                point(vertex, 22.0)
+            )
+        } else {
+            // Long names point outwards, and are turned over on the left so that none is upside down.
+            let (turn, anchor) =
+                if angle(vertex).cos() < 0.0 { (180.0, "end") } else { (0.0, "start") };
+            let (at, turn) = (point(vertex, 13.0), angle(vertex).to_degrees() + turn);
+            format!(
+                "<text transform=\"translate({at}) rotate({turn:.1})\" y=\"4\" text-anchor=\"{anchor}\">"
+            )
+        };
+        let at = point(vertex, 0.0);
         svg += &format!(
-            "<g transform=\"translate({}) rotate({:.1})\"><circle r=\"8\" fill=\"{fill}\" stroke=\"#555\"/>\
-             <text x=\"{x}\" y=\"4\" text-anchor=\"{anchor}\">{name}</text></g>\n",
-            point(vertex),
-            angle(vertex).to_degrees() + turn
+            "<circle transform=\"translate({at})\" r=\"8\" fill=\"{fill}\" stroke=\"#555\"/>{label}{name}</text>\n"
         );
     }
     svg
