@@ -19,10 +19,19 @@ impl TransitionMatrix {
     /// # Errors
     /// If a row misses 1 by more than [`SUM_TOLERANCE`].
     pub fn new(weights: Weights) -> Result<Self, Error> {
-        let sum = |state| weights.row_sum(state);
-        let misses = |&state: &usize| (sum(state) - 1.0).abs() > SUM_TOLERANCE;
+        Self::try_new(weights)
+            .map_err(|(state, weights)| Error::RowSum { state, sum: weights.row_sum(state) })
+    }
+
+    /// As [`Self::new`], for a caller that can mend the weights.
+    ///
+    /// # Errors
+    /// The first row that misses 1, and the weights.
+    #[allow(clippy::result_large_err, reason = "the value is larger still")]
+    pub fn try_new(weights: Weights) -> Result<Self, (usize, Weights)> {
+        let misses = |&state: &usize| (weights.row_sum(state) - 1.0).abs() > SUM_TOLERANCE;
         match weights.par_states().filter(misses).min() {
-            Some(state) => Err(Error::RowSum { state, sum: sum(state) }),
+            Some(state) => Err((state, weights)),
             None => Ok(Self { states: States::numbered(weights.size()), weights }),
         }
     }

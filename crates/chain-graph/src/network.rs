@@ -166,7 +166,7 @@ impl Network {
     /// # Errors
     /// If it does not fit in memory.
     pub fn walk(&self) -> Result<TransitionMatrix, Error> {
-        Ok(TransitionMatrix::from_weights(self.weights.clone())?
+        Ok(TransitionMatrix::from_weights(self.weights.try_clone()?)?
             .with_states(self.states.clone())?)
     }
 

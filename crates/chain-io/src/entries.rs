@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::limits::{append, make_room};
+use crate::sort::sort_by_place;
 use crate::text::{Number, Spelling};
 
 /// Past this many fractions, the file is taken to be exact throughout.
@@ -116,6 +117,20 @@ impl Entries {
         self.truncate(kept);
     }
 
+    /// Whether the entries are sorted by row and column, with no place repeated.
+    pub fn is_in_order(&self) -> bool {
+        const PIECE: usize = 1 << 16;
+        let is_sorted = |start: usize| {
+            let end = self.len().min(start + PIECE + 1);
+            let places = self.sources[start..end].iter().zip(&self.targets[start..end]);
+            let keys = places.map(|(&from, &to)| u64::from(from) << 32 | u64::from(to));
+            keys.clone().zip(keys.skip(1)).fold(true, |all, (key, next)| all & (key < next))
+        };
+        is_sorted(0)
+            && (self.len() <= PIECE
+                || (PIECE..self.len()).into_par_iter().step_by(PIECE).all(is_sorted))
+    }
+
     /// Sorts by row and column, and replaces the values of each place by what `merge` makes of
     /// them. It is called for every place, in order.
     pub fn sort_and_merge(
@@ -123,27 +138,18 @@ impl Entries {
         size: usize,
         mut merge: impl FnMut(usize, usize, &[f64]) -> Result<f64>,
     ) -> Result<()> {
-        let bits = usize::BITS - size.leading_zeros();
-        let all = Run {
-            sources: &mut self.sources,
-            targets: &mut self.targets,
-            values: &mut self.values,
-            bits,
-        };
-        if !all.keys().is_sorted() {
-            all.sort(2 * bits, &mut Vec::new());
-        }
+        sort_by_place(size, &mut self.sources, &mut self.targets, &mut self.values);
+        let count = self.len();
+        let (sources, targets, values) =
+            (&mut self.sources[..count], &mut self.targets[..count], &mut self.values[..]);
         let (mut start, mut kept) = (0, 0);
-        while start < self.len() {
-            let place = (self.sources[start], self.targets[start]);
-            let mut end = start + 1;
-            while end < self.len() && (self.sources[end], self.targets[end]) == place {
-                end += 1;
+        for end in 1..=count {
+            let (from, to) = (sources[start], targets[start]);
+            if end == count || (targets[end] != to) | (sources[end] != from) {
+                values[kept] = merge(from as usize, to as usize, &values[start..end])?;
+                (sources[kept], targets[kept]) = (from, to);
+                (start, kept) = (end, kept + 1);
             }
-            self.values[kept] =
-                merge(place.0 as usize, place.1 as usize, &self.values[start..end])?;
-            (self.sources[kept], self.targets[kept]) = place;
-            (start, kept) = (end, kept + 1);
         }
         self.truncate(kept);
         Ok(())
@@ -159,92 +165,5 @@ impl Entries {
             self.targets.shrink_to_fit();
             self.values.shrink_to_fit();
         }
-    }
-}
-
-const BUCKETS: usize = 256;
-
-/// Entries to be sorted by radix, in place: a sorted copy would double the memory.
-struct Run<'a> {
-    sources: &'a mut [u32],
-    targets: &'a mut [u32],
-    values: &'a mut [f64],
-    /// The bits of an index.
-    bits: u32,
-}
-
-impl Run<'_> {
-    #[inline]
-    fn key(&self, at: usize) -> u64 {
-        u64::from(self.sources[at]) << self.bits | u64::from(self.targets[at])
-    }
-
-    fn keys(&self) -> impl Iterator<Item = u64> {
-        (0..self.values.len()).map(|at| self.key(at))
-    }
-
-    /// Sorts keys that differ only in their lowest `open_bits`.
-    fn sort(mut self, open_bits: u32, scratch: &mut Vec<(u64, f64)>) {
-        let count = self.values.len();
-        if open_bits == 0 || count < 2 {
-            return;
-        }
-        if count <= 2 * BUCKETS {
-            return self.sort_through(scratch);
-        }
-        let shift = open_bits.saturating_sub(BUCKETS.ilog2());
-        let lengths = self.distribute(shift);
-        let Self { mut sources, mut targets, mut values, bits } = self;
-        let buckets = lengths.into_iter().filter_map(|length| {
-            let (sources, targets) =
-                (sources.split_off_mut(..length)?, targets.split_off_mut(..length)?);
-            Some(Run { sources, targets, values: values.split_off_mut(..length)?, bits })
-        });
-        if count > 1 << 16 {
-            let buckets: Vec<_> = buckets.collect();
-            buckets
-                .into_par_iter()
-                .for_each_init(Vec::new, |scratch, run| run.sort(shift, scratch));
-        } else {
-            buckets.for_each(|run| run.sort(shift, scratch));
-        }
-    }
-
-    fn sort_through(self, scratch: &mut Vec<(u64, f64)>) {
-        scratch.clear();
-        scratch.extend(self.keys().zip(self.values.iter().copied()));
-        scratch.sort_unstable_by_key(|entry| entry.0);
-        for (at, &(key, value)) in scratch.iter().enumerate() {
-            self.sources[at] = (key >> self.bits) as u32;
-            self.targets[at] = (key & ((1 << self.bits) - 1)) as u32;
-            self.values[at] = value;
-        }
-    }
-
-    /// Groups the entries by one digit of their keys, and gives the length of each group.
-    fn distribute(&mut self, shift: u32) -> [usize; BUCKETS] {
-        let digit = |key: u64| (key >> shift) as usize % BUCKETS;
-        let mut lengths = [0; BUCKETS];
-        self.keys().for_each(|key| lengths[digit(key)] += 1);
-        let mut total = 0;
-        let ends = lengths.map(|length| {
-            total += length;
-            total
-        });
-        let mut next: [usize; BUCKETS] = std::array::from_fn(|at| ends[at] - lengths[at]);
-        // Each swap puts one entry in its group. The entry that it brings back waits for the next
-        // round, so that no swap depends on the one before.
-        while next != ends {
-            for bucket in 0..BUCKETS {
-                for at in next[bucket]..ends[bucket] {
-                    let free = &mut next[digit(self.key(at))];
-                    self.sources.swap(at, *free);
-                    self.targets.swap(at, *free);
-                    self.values.swap(at, *free);
-                    *free += 1;
-                }
-            }
-        }
-        lengths
     }
 }

@@ -38,6 +38,7 @@ mod options;
 mod read;
 mod rewards;
 mod sequences;
+mod sort;
 mod source;
 mod table;
 mod text;

@@ -74,6 +74,27 @@ impl Counter {
         if earlier == NO_STATE { Ok(()) } else { self.add(earlier, state, 1) }
     }
 
+    /// Takes the next states of a sequence.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    #[inline]
+    pub fn observe_all(
+        &mut self,
+        sequence: usize,
+        states: impl IntoIterator<Item = u32>,
+    ) -> Result<(), OutOfMemory> {
+        let mut states = states.into_iter();
+        states.next().map_or(Ok(()), |first| self.observe(sequence, first))?;
+        let Some(mut last) = self.last.get(sequence).copied() else {
+            return states.try_for_each(|state| self.observe(sequence, state));
+        };
+        // In a register, the last state does not make each count wait for the one before.
+        states.try_for_each(|state| self.add(std::mem::replace(&mut last, state), state, 1))?;
+        self.last[sequence] = last;
+        Ok(())
+    }
+
     /// Takes the same state `times` times, in no more time than the lag takes.
     ///
     /// # Errors

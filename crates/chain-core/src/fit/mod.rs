@@ -124,7 +124,7 @@ impl Counts {
             return Err(Error::BadPrior(prior));
         }
         if prior == 0.0 {
-            return Ok(self.weights.clone());
+            return self.weights.try_clone();
         }
         let size = self.states.len();
         let mut values = memory::zeroed(size * size)?;

@@ -98,32 +98,29 @@ impl Weights {
     /// # Errors
     /// If the result does not fit in memory.
     pub fn mirror_upper_triangle(&self) -> Result<Self, Error> {
-        let size = self.size();
-        let upper = |from: usize| self.row(from).iter().skip_while(move |entry| entry.0 < from);
-        let mut starts = memory::zeroed::<usize>(size + 1)?;
-        for from in 0..size {
-            for (to, _) in upper(from) {
-                starts[from + 1] += 1;
-                starts[to + 1] += usize::from(to != from);
-            }
-        }
-        (0..size).for_each(|from| starts[from + 1] += starts[from]);
-        memory::ensure(12.0 * starts[size] as f64)?;
-        let (mut targets, mut values) =
-            (memory::zeroed(starts[size])?, memory::zeroed(starts[size])?);
-        // A row has all its mirrored entries by the time that its own are due, so it is in order.
-        let mut next = starts.clone();
-        let mut put = |from: usize, to: usize, value| {
-            (targets[next[from]], values[next[from]]) = (to as u32, value);
-            next[from] += 1;
+        let from_column = |from: usize, first: usize| {
+            let row = self.row(from);
+            let skipped = row.targets.iter().take_while(|&&to| (to as usize) < first).count();
+            super::Row { targets: &row.targets[skipped..], values: &row.values[skipped..] }
         };
-        for from in 0..size {
-            upper(from).for_each(|(to, value)| put(from, to, value));
-            upper(from)
-                .filter(|entry| entry.0 != from)
-                .for_each(|(to, value)| put(to, from, value));
-        }
-        Ok(RowBuilder { starts, targets, values }.finish())
+        let (above, upper) = (|from| from_column(from, from + 1), |from| from_column(from, from));
+        Ok(super::transpose::transposed_before(self.size(), above, upper)?.finish())
+    }
+
+    /// A copy, on the terms of [`memory::with_capacity`].
+    ///
+    /// # Errors
+    /// If it does not fit in memory.
+    pub fn try_clone(&self) -> Result<Self, Error> {
+        let Layout::Sparse(matrix) = &self.0 else {
+            memory::ensure(12.0 * self.stored_count() as f64)?;
+            return Ok(self.clone());
+        };
+        let mut copy = RowBuilder::new(self.size(), matrix.nnz())?;
+        copy.starts.extend_from_slice(&matrix.proper_indptr()[1..]);
+        copy.targets.extend_from_slice(matrix.indices());
+        copy.values.extend_from_slice(matrix.data());
+        Ok(copy.finish())
     }
 
     /// Empties these rows, and with `looped` puts 1 on their diagonal.

@@ -14,11 +14,22 @@ pub(crate) fn transposed<'a>(
     size: usize,
     row: impl Fn(usize) -> Row<'a> + Sync,
 ) -> Result<RowBuilder, Error> {
+    transposed_before(size, row, |_| Row { targets: &[], values: &[] })
+}
+
+/// As [`transposed`], with the entries of `tail` after those of each row.
+pub(super) fn transposed_before<'a>(
+    size: usize,
+    row: impl Fn(usize) -> Row<'a> + Sync,
+    tail: impl Fn(usize) -> Row<'a> + Sync,
+) -> Result<RowBuilder, Error> {
     let mut counts = memory::zeroed::<u32>(size)?;
     (0..size).flat_map(|from| row(from).targets).for_each(|&to| counts[to as usize] += 1);
     let mut starts = memory::with_capacity(size + 1)?;
     starts.push(0);
-    counts.into_iter().for_each(|count| starts.push(starts[starts.len() - 1] + count as usize));
+    for (column, count) in counts.into_iter().enumerate() {
+        starts.push(starts[column] + count as usize + tail(column).len());
+    }
     let entries = starts[size];
     let (mut sources, mut values) =
         (memory::zeroed::<u32>(entries)?, memory::zeroed::<f64>(entries)?);
@@ -61,6 +72,10 @@ pub(crate) fn transposed<'a>(
             }
         }
         flush(&pending[..waiting]);
+        for (tail, at) in columns.map(&tail).zip(next).filter(|(tail, _)| !tail.is_empty()) {
+            sources[at..][..tail.len()].copy_from_slice(tail.targets);
+            values[at..][..tail.len()].copy_from_slice(tail.values);
+        }
     });
     Ok(RowBuilder { starts, targets: sources, values })
 }

@@ -4,7 +4,7 @@ use chain_core::{States, TransitionMatrix, Weights};
 
 use super::{LoadedChain, Model};
 use crate::wording::{self, listed};
-use crate::{Error, Labels, Notice, Result};
+use crate::{Error, Notice, Result};
 
 /// What to do about a state that has no way out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,12 +37,8 @@ impl DeadEnds {
             };
             notices.push(Notice::new("dead-ends", format!("{these}, so {outcome}")));
         }
-        Ok(LoadedChain {
-            model: Model::Probabilities(TransitionMatrix::new(weights)?.with_states(states)?),
-            labels: Labels::default(),
-            dead_ends: dead_ends.into_iter().map(|state| state as u32).collect(),
-            notices,
-        })
+        let model = Model::Probabilities(TransitionMatrix::new(weights)?.with_states(states)?);
+        Ok(LoadedChain::new(model, &dead_ends, notices))
     }
 }
 

@@ -89,13 +89,17 @@ pub struct LoadedChain {
 }
 
 impl LoadedChain {
+    fn new(model: Model, dead_ends: &[usize], notices: Vec<Notice>) -> Self {
+        let dead_ends = dead_ends.iter().map(|&state| state as u32).collect();
+        Self { model, labels: Labels::default(), dead_ends, notices }
+    }
+
     /// The random walk on a graph.
     ///
     /// # Errors
     /// If a vertex has no way out and `dead_ends` makes that an error, or memory runs out.
     pub fn walk(network: &Network, dead_ends: DeadEnds) -> Result<Self> {
-        chain_core::memory::ensure(12.0 * network.weights().stored_count() as f64)?;
-        Self::from_weights(network.weights().clone(), network.states().clone(), dead_ends)
+        Self::from_weights(network.weights().try_clone()?, network.states().clone(), dead_ends)
     }
 
     /// Divides each row by its sum.
@@ -181,11 +185,13 @@ impl Matrix {
                     fractions.extend(mirrored.map(|&(from, to)| (to, from)).collect::<Vec<_>>());
                 }
                 let adds = adds_repeats || traits.repeats_add || traits.bare_pairs;
-                entries.sort_and_merge(states.len(), |from, to, values| match values {
-                    [value] => Ok(*value),
-                    _ if adds => Ok(values.iter().sum()),
-                    _ => Err(repeated(&states, from, to)),
-                })?;
+                if !entries.is_in_order() {
+                    entries.sort_and_merge(states.len(), |from, to, values| match values {
+                        [value] => Ok(*value),
+                        _ if adds => Ok(values.iter().sum()),
+                        _ => Err(repeated(&states, from, to)),
+                    })?;
+                }
                 let Entries { sources, targets, values, .. } = entries;
                 Weights::from_coordinates(states.len(), &sources, targets, values)?
             }
@@ -238,7 +244,16 @@ fn interpret(listing: Listing, options: &ChainOptions) -> Result<LoadedChain> {
             return rates::complete(matrix, options.dead_ends);
         }
         Numbers::Evident if !matrix.traits.bare_pairs => {
-            sums::settle(&mut matrix, !options.columns)?
+            match TransitionMatrix::try_new(matrix.weights) {
+                Ok(chain) => {
+                    let model = Model::Probabilities(chain.with_states(matrix.states)?);
+                    return Ok(LoadedChain::new(model, &[], matrix.notices));
+                }
+                Err((_, weights)) => {
+                    matrix.weights = weights;
+                    sums::settle(&mut matrix, !options.columns)?;
+                }
+            }
         }
         Numbers::Leaking(name) => sums::add_leak(&mut matrix, name, options.dead_ends.is_none())?,
         Numbers::Evident | Numbers::Weights => {

@@ -5,7 +5,7 @@ use chain_core::RateMatrix;
 use super::sums::{Axis, Lines};
 use super::{DeadEnds, LoadedChain, Matrix, Model, dead_ends};
 use crate::wording::{self, rounded};
-use crate::{Error, Labels, Result};
+use crate::{Error, Result};
 
 /// Checks that a negative diagonal balances the rows, or if `may_turn` the columns.
 pub(super) fn recognise(matrix: &mut Matrix, may_turn: bool) -> Result<()> {
@@ -49,11 +49,6 @@ pub(super) fn complete(matrix: Matrix, rule: Option<DeadEnds>) -> Result<LoadedC
         Some(DeadEnds::Uniform) if !stuck.is_empty() => Err(Error::unsupported(
             "--dead-ends uniform has no meaning for rates: it gives no rate for the jump",
         )),
-        _ => Ok(LoadedChain {
-            model: Model::Rates(rates),
-            labels: Labels::default(),
-            dead_ends: stuck.into_iter().map(|state| state as u32).collect(),
-            notices,
-        }),
+        _ => Ok(LoadedChain::new(Model::Rates(rates), &stuck, notices)),
     }
 }

@@ -23,15 +23,20 @@ pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tal
     let (mut first, mut recurs) = (None, false);
     text.parse_blocks(
         tally,
-        |tally, block, part| parse(block, plan, &tally.names, part),
+        |tally, block, part| {
+            parse(block, plan, &tally.names, part)?;
+            tally.names.retry(&mut part.unresolved);
+            Ok(())
+        },
         |tally, _, part: &mut Part| {
             tally.names.resolve(part.values.iter_mut(), &mut part.unresolved)?;
             if !recurs && let Some(&value) = part.values.first() {
                 let later = &part.values[usize::from(first.is_none())..];
                 recurs = later.contains(first.get_or_insert(value));
             }
-            for &value in &part.values {
-                match value {
+            let is_state = |value: u32| value != END && value != Tally::EMPTY;
+            for run in part.values.chunk_by(|&value, &next| is_state(value) && is_state(next)) {
+                match run[0] {
                     Tally::EMPTY => waiting += u64::from(begun),
                     END => {
                         (waiting, begun) = (0, false);
@@ -41,7 +46,7 @@ pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tal
                         (0..std::mem::take(&mut waiting))
                             .try_for_each(|_| tally.push_repeated(0, Tally::EMPTY, 1))?;
                         begun = true;
-                        tally.push(0, value)?;
+                        tally.push_all(0, run)?;
                     }
                 }
             }

@@ -58,6 +58,7 @@ pub(super) fn read(
                 .try_for_each(|(&group, value)| whole.tally.push(group as usize, *value))
         },
     )?;
+    whole.tally.notices.extend(whole.groups.lookalikes(0, "sequences"));
     if plan.time.is_some() {
         let Whole { tally, groups, events } = whole;
         return events
@@ -108,6 +109,8 @@ fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Resul
             events.clocks.push(time.text, records.line);
         }
     }
+    names.retry(&mut part.new_states);
+    whole.groups.retry(&mut part.new_groups);
     Ok(())
 }
 

@@ -6,11 +6,13 @@ use rayon::prelude::*;
 use super::tally::Tally;
 use super::time::{Clock, Clocks, DAY, HOUR, Moment, UNIT};
 use super::{FitOptions, Period};
-use crate::limits::append;
+use crate::limits::{append, make_room};
 use crate::{Error, Notice, Result};
 
 /// Counts stay exact in a double up to here.
 const MAX_SAMPLES: u64 = 1 << 53;
+
+const WORTH_THREADS: usize = 1 << 14;
 
 /// Events in the order of the file.
 #[derive(Default)]
@@ -38,16 +40,28 @@ impl Order {
             ends[group as usize] += 1;
         }
         // The event's own number breaks ties, which keeps them in the file's order.
-        let key = |&event: &u32| (moments[event as usize], event);
-        if groups.len() < 1 << 14 {
-            events.sort_unstable_by_key(|event| (groups[*event as usize], key(event)));
-        } else if !moments.is_sorted() {
+        let sort = |keyed: &mut Vec<(Moment, u32)>, sequence: &mut [u32]| {
+            keyed.clear();
+            make_room(keyed, sequence.len())?;
+            keyed.extend(sequence.iter().map(|&event| (moments[event as usize], event)));
+            if keyed.len() < WORTH_THREADS {
+                keyed.sort_unstable()
+            } else {
+                keyed.par_sort_unstable()
+            }
+            sequence.iter_mut().zip(keyed).for_each(|(event, keyed)| *event = keyed.1);
+            Ok::<_, Error>(())
+        };
+        if !moments.is_sorted() {
             let (mut rest, mut start) = (&mut events[..], 0);
-            let sequences: Vec<_> = ends
+            let mut sequences = ends
                 .iter()
-                .filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end)))
-                .collect();
-            sequences.into_par_iter().for_each(|sequence| sequence.par_sort_unstable_by_key(key));
+                .filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end)));
+            if groups.len() < WORTH_THREADS {
+                sequences.try_for_each(|sequence| sort(&mut Vec::new(), sequence))?;
+            } else {
+                sequences.collect::<Vec<_>>().into_par_iter().try_for_each_init(Vec::new, sort)?;
+            }
         }
         Ok(Self { events, ends })
     }
@@ -66,16 +80,16 @@ impl Order {
 
     /// Whether the events are equally spaced, as far as a calendar allows.
     fn is_even(&self, clock: &Clock) -> bool {
-        let (least, most) =
-            self.spacings(clock).fold((Moment::MAX, 0), |(least, most), spacing| {
-                (least.min(spacing), most.max(spacing))
-            });
-        let slack = match least {
+        let slack = |least: Moment| match least {
             _ if clock.has_dates() && least >= 28 * DAY - HOUR => 3 * DAY + 2 * HOUR,
             _ if !clock.offsets.is_empty() && least >= DAY - HOUR => 2 * HOUR,
-            _ => least / 1_000_000,
+            _ => least >> 20,
         };
-        most - least <= slack
+        let (mut least, mut most) = (Moment::MAX, 0);
+        self.spacings(clock).all(|spacing| {
+            (least, most) = (least.min(spacing), most.max(spacing));
+            most - least <= slack(least)
+        })
     }
 }
 
@@ -134,12 +148,15 @@ impl Events {
             let message = "the times are unevenly spaced, so a step of the chain is an event, not a period; --every samples at regular times";
             tally.notices.push(Notice::new("uneven", message));
         }
+        let mut values = Vec::new();
         for sequence in order.sequences() {
             match options.every {
                 Some(period) => self.sample(sequence, period, clock, tally)?,
-                None => sequence
-                    .iter()
-                    .try_for_each(|&event| tally.push(0, self.values[event as usize]))?,
+                None => {
+                    values.clear();
+                    values.extend(sequence.iter().map(|&event| self.values[event as usize]));
+                    tally.push_all(0, &values)?;
+                }
             }
             tally.close_all()?;
         }

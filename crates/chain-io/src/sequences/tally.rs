@@ -1,13 +1,11 @@
 //! From names to counts: gaps, and the states before and after each sequence.
 
-use std::collections::HashMap;
-
 use chain_core::{Counter, Counts, States};
 
 use super::FitOptions;
 use crate::limits::make_room;
 use crate::table::is_missing_value;
-use crate::text::{NameTable, parse_number};
+use crate::text::NameTable;
 use crate::wording::{counted, listed, quoted};
 use crate::{Error, Notice, Result};
 
@@ -78,6 +76,18 @@ impl Tally {
         Ok(self.counter.observe(sequence, value - self.missing)?)
     }
 
+    /// Takes the next values of a sequence.
+    pub fn push_all(&mut self, sequence: usize, values: &[u32]) -> Result<()> {
+        let (first_observed, missing) = (self.first_observed, self.missing);
+        for run in values.split_inclusive(|&value| value < first_observed) {
+            let Some((&last, states)) = run.split_last() else { continue };
+            self.begin(sequence)?;
+            self.counter.observe_all(sequence, states.iter().map(|value| value - missing))?;
+            self.push(sequence, last)?;
+        }
+        Ok(())
+    }
+
     /// Takes the same value `times` times. A missing one breaks the sequence even if that is never.
     pub fn push_repeated(&mut self, sequence: usize, value: u32, times: u64) -> Result<()> {
         self.begin(sequence)?;
@@ -100,7 +110,8 @@ impl Tally {
     }
 
     fn begin(&mut self, sequence: usize) -> Result<()> {
-        if let Some(more) = (sequence + 1).checked_sub(self.open.len()) {
+        if sequence >= self.open.len() {
+            let more = sequence + 1 - self.open.len();
             make_room(&mut self.open, more)?;
             self.open.resize(sequence + 1, false);
         }
@@ -125,6 +136,7 @@ impl Tally {
 
     /// The counts, the number of sequences, and what was assumed.
     pub fn finish(mut self) -> Result<(Counts, u64, Vec<Notice>)> {
+        self.notices.extend(self.names.lookalikes(self.first_observed as usize, "states"));
         let names = self.names.into_names();
         let observed = self.first_observed..names.len() as u32;
         if observed.is_empty() {
@@ -146,33 +158,18 @@ impl Tally {
                 format!("no transition was counted across {}", counted(self.gaps, "missing value"));
             self.notices.push(Notice::new("gaps", message));
         }
-        self.notices.extend(doubts_about(counts.states()));
+        self.notices.extend(like_missing(counts.states()));
         Ok((counts, self.sequences, self.notices))
     }
 }
 
-/// Points out states that may be slips: two spellings of one, or a missing value in other words.
-fn doubts_about(states: &States) -> impl Iterator<Item = Notice> {
-    const MOST_COMPARED: usize = 10_000;
-    let (mut spellings, mut pairs, mut like_missing) = (HashMap::new(), Vec::new(), Vec::new());
-    for name in states.iter().take(MOST_COMPARED) {
-        let is_float = name.contains('.') && parse_number(&name).is_some();
-        let key = if is_float { name.trim_end_matches('0') } else { &name }
-            .trim_end_matches('.')
-            .to_lowercase();
-        if is_missing_value(&name) || name == "?" {
-            like_missing.push(quoted(&*name));
-        }
-        if let Some(other) = spellings.insert(key, name.clone()) {
-            pairs.push(format!("{} and {}", quoted(&*other), quoted(&*name)));
-        }
-    }
-    let notice = |items: Vec<String>, saying: &str| {
-        (!items.is_empty())
-            .then(|| Notice::new("lookalikes", format!("{saying}: {}", listed(items.iter()))))
-    };
-    let pairs = notice(pairs, "these are counted as different states");
-    pairs
-        .into_iter()
-        .chain(notice(like_missing, "these are counted as states, unless --missing lists them"))
+/// Points out states that may be missing values in other words.
+fn like_missing(states: &States) -> Option<Notice> {
+    let names: Vec<_> =
+        states.iter().filter(|name| is_missing_value(name) || name == "?").collect();
+    let names = (!names.is_empty()).then(|| listed(names.iter().map(|name| quoted(&**name))))?;
+    Some(Notice::new(
+        "lookalikes",
+        format!("these are taken as states, unless --missing lists them: {names}"),
+    ))
 }

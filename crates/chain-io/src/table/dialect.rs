@@ -175,11 +175,12 @@ impl Dialect {
             {
                 false
             }
+            [b'`', b'`', b'`', ..] => true,
             [b'#' | b'%'] => self.separator != Separator::None,
             [b'#' | b'%', b' ' | b'\t' | b'#' | b'%', ..] => true,
             [b'#' | b'%', ..] => !self.marks_start_names,
             line => {
-                let is_stroke = |byte: &u8| b"-=_`".contains(byte);
+                let is_stroke = |byte: &u8| b"-=_".contains(byte);
                 self.separator != Separator::None
                     && line.iter().all(|byte| is_stroke(byte) || b":+|,; \t".contains(byte))
                     && line.windows(3).any(|three| three.iter().all(is_stroke))

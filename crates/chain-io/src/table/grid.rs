@@ -169,9 +169,13 @@ impl Reader<'_> {
 
     /// Whether the row is a subtitle, a row of units or a footnote.
     fn is_note(&self, label: &str, cells: &[Cell]) -> bool {
-        let mut kinds = cells.iter().skip(self.first).map(|cell| Kind::of(cell.text));
+        let is_unlabelled = label.is_empty() && self.plan.labels.is_some();
+        let is_words = |cell: &Cell| {
+            matches!(Kind::of(cell.text), Kind::Text | Kind::Empty)
+                || (is_unlabelled && is_dash(cell.text))
+        };
         (label.is_empty() || !self.names.contains(label))
-            && kinds.all(|kind| matches!(kind, Kind::Text | Kind::Empty))
+            && cells.iter().skip(self.first).all(is_words)
     }
 
     fn push_row(&self, cells: &[Cell], line: u64, part: &mut Grid) -> Result<()> {
@@ -186,7 +190,8 @@ impl Reader<'_> {
             )));
         }
         for column in 0..part.width {
-            let text = numbers.get(column).map_or("", |cell| cell.text);
+            let is_remark = self.plan.remarks.iter().any(|remark| remark.0 == column);
+            let text = numbers.get(column).filter(|_| !is_remark).map_or("", |cell| cell.text);
             part.used[column] |= !text.is_empty();
             let number = match text {
                 "" | "0" => Number::Decimal(0.0),

@@ -16,6 +16,8 @@ pub(super) struct TablePlan {
     pub labels: Option<usize>,
     /// The name of each column of numbers, if there is a header.
     pub names: Option<Vec<String>>,
+    /// Columns of numbers that turn out to hold remarks, with their names.
+    pub remarks: Vec<(usize, String)>,
     /// The first row, which holds the names if there turns out to be a row too many.
     pub spare_header: Option<Vec<String>>,
     /// The number of cells that a row must have at least, and at most but for empty ones.
@@ -107,10 +109,31 @@ fn table_plan(rows: &[Record], has_header: bool, labels: Option<usize>, short: b
     let data = rows[usize::from(has_header)..].iter().filter(|row| row.has_number());
     let most = data.clone().map(|row| row.cells.len()).max().unwrap_or(0);
     let shift = usize::from(short);
-    let least =
-        if has_header { top.end() + shift } else { data.map(Record::end).max().unwrap_or(0) };
+    let is_remark = |&column: &usize| {
+        let (name, below) = (top.cell(column - shift), &rows[1..]);
+        let is_plain_text = |row: &Record| matches!(row.kind(column), Kind::Text | Kind::Empty);
+        labels.is_some_and(|labels| has_header && !recurs(name, below, &[labels]))
+            && data.clone().all(is_plain_text)
+            && data.clone().any(|row| {
+                row.kind(column) == Kind::Text && !row.cell(column).contains(char::is_numeric)
+            })
+    };
+    let remarks: Vec<_> = (first_number..most).filter(is_remark).collect();
+    let least = if has_header {
+        top.filled()
+            .map(|column| column + shift)
+            .rfind(|column| !remarks.contains(column))
+            .map_or(0, |last| last + 1)
+    } else {
+        data.map(Record::end).max().unwrap_or(0)
+    };
     let most = most.max(least).max(first_number + 1);
-    let names = || (first_number..most).map(|column| top.cell(column - shift).to_owned()).collect();
+    let name = |column: usize| top.cell(column - shift).to_owned();
+    let names = || {
+        (first_number..most)
+            .map(|column| if remarks.contains(&column) { String::new() } else { name(column) })
+            .collect()
+    };
     let could_name = top.filled().all(|column| top.kind(column) == Kind::Whole)
         && are_distinct(top.filled().map(|column| top.cell(column)));
     TablePlan {
@@ -118,6 +141,7 @@ fn table_plan(rows: &[Record], has_header: bool, labels: Option<usize>, short: b
         labels,
         names: has_header.then(names),
         spare_header: (!has_header && labels.is_none() && could_name).then(names),
+        remarks: remarks.iter().map(|&column| (column - first_number, name(column))).collect(),
         cells: least..=most,
     }
 }
@@ -249,8 +273,10 @@ fn worded_list(head: &Head, found: &WordedHeader, purpose: Purpose) -> Result<Li
     let others: Vec<_> = header.filled().filter(|&column| column != from && column != to).collect();
     let with_role =
         |role| others.iter().copied().filter(move |&column| Role::of(header.cell(column)) == role);
-    let numeric =
-        with_role(None).filter(|&column| others.len() == 1 || !is_textual(data, column + shift));
+    let numeric = with_role(None).filter(|&column| {
+        data.iter().any(|row| row.cell(column + shift).contains(char::is_numeric))
+            && (others.len() == 1 || !is_textual(data, column + shift))
+    });
     let ranks: [Vec<_>; 3] = [
         with_role(Some(Role::Probability)).collect(),
         with_role(Some(Role::Weight)).collect(),

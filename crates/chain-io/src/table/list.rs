@@ -6,7 +6,7 @@ use super::{Cell, Head, Kind, Records};
 use crate::entries::Entries;
 use crate::listing::{Listing, Purpose, Traits};
 use crate::text::{Block, NameTable, Number, Spelling, Text, Unresolved, is_dash, whole_number};
-use crate::wording::{listed, quoted};
+use crate::wording::quoted;
 use crate::{Error, MatrixOptions, Notice, Result};
 
 #[derive(Default)]
@@ -53,16 +53,12 @@ pub(super) fn read(
         calls_itself_directed: head.calls_itself_directed,
         ..Traits::default()
     };
+    let lookalikes = whole.names.lookalikes(0, "states");
     let mut listing = Listing::from_entries(whole.names.into_names().into(), whole.entries, traits);
     if whole.has_totals {
         listing.notices.push(Notice::new("totals", "left out a row of totals"));
     }
-    if !plan.unused.is_empty() {
-        let names = listed(plan.unused.iter().map(quoted));
-        listing
-            .notices
-            .push(Notice::new("unused-columns", format!("these columns play no part: {names}")));
-    }
+    listing.notices.extend(super::unused_columns(plan.unused.iter()).into_iter().chain(lookalikes));
     Ok(listing)
 }
 
@@ -78,7 +74,15 @@ impl Reader<'_> {
         part.entries.restart(&whole.entries);
         let (mut records, mut cells) =
             (Records::new(block.text()?, block.first_line, self.head.dialect), Vec::new());
-        while records.next_filled(&mut cells)? {
+        let takes_pairs = (plan.from, plan.to) == (0, 1)
+            && (plan.number.is_none() || self.purpose != Purpose::Chain);
+        loop {
+            if takes_pairs {
+                read_whole_pairs(&mut records, &whole.names, part);
+            }
+            if !records.next_filled(&mut cells)? {
+                break;
+            }
             let cell = |column| cells.get(column).copied().unwrap_or_default();
             let (from, to): (Cell, Cell) = (cell(plan.from), cell(plan.to));
             if from.is_empty() || to.is_empty() {
@@ -109,6 +113,7 @@ impl Reader<'_> {
             let to = whole.names.look_up(&to.name(), &mut part.unresolved);
             part.entries.push(from, to, number, records.line);
         }
+        whole.names.retry(&mut part.unresolved);
         Ok(())
     }
 
@@ -157,6 +162,20 @@ impl Reader<'_> {
         } else {
             error
         }
+    }
+}
+
+/// The names are looked up afterwards, in a loop of their own, so that the cache misses overlap.
+#[inline(always)]
+fn read_whole_pairs(records: &mut Records, names: &NameTable, part: &mut Part) {
+    let Part { entries, unresolved, .. } = part;
+    let start = entries.len();
+    while let Some((from, to)) = records.next_whole_pair() {
+        entries.push(from, to, Number::Decimal(1.0), 0);
+    }
+    for (from, to) in entries.sources[start..].iter_mut().zip(&mut entries.targets[start..]) {
+        *from = names.look_up_whole(*from, unresolved);
+        *to = names.look_up_whole(*to, unresolved);
     }
 }
 

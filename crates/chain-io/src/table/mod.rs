@@ -24,7 +24,8 @@ pub(crate) use workbook::sheet_as_text;
 
 use crate::listing::{Listing, Purpose};
 use crate::text::Text;
-use crate::{Error, Layout, MatrixOptions, Result};
+use crate::wording::{listed, quoted};
+use crate::{Error, Layout, MatrixOptions, Notice, Result};
 use layout::{Plan, Plans};
 
 /// What a file may hold.
@@ -67,6 +68,15 @@ impl Reading {
             )),
         }
     }
+}
+
+fn unused_columns<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> Option<Notice> {
+    (names.len() > 0).then(|| {
+        Notice::new(
+            "unused-columns",
+            format!("these columns play no part: {}", listed(names.map(quoted))),
+        )
+    })
 }
 
 /// Reads a matrix in place, which is a square table unless the options say otherwise.

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::{Dialect, Separator};
 use crate::guard::unguarded;
 use crate::limits::MAX_COLUMNS;
-use crate::text::line_end_count;
+use crate::text::{leading_digits, line_end_count};
 use crate::{Error, Result};
 
 /// A cell without its padding and its outer quotation marks.
@@ -109,6 +109,25 @@ impl<'a> Records<'a> {
             cells.push(cell);
             Ok(())
         })
+    }
+
+    /// Reads the next record if it is nothing but two short whole numbers, as in most large graphs.
+    #[inline(always)]
+    pub fn next_whole_pair(&mut self) -> Option<(u32, u32)> {
+        let bytes: &[u8; 24] = self.text.as_bytes().get(self.at..)?.first_chunk()?;
+        let whole_at = |at: usize| {
+            let (number, length) = leading_digits(bytes[at..].first_chunk()?);
+            (length == 1 || (length > 1 && bytes[at] != b'0'))
+                .then_some((number as u32, at + length))
+        };
+        let (first, middle) = whole_at(0)?;
+        let (second, end) = whole_at(middle + 1)?;
+        if bytes[middle] != self.dialect.separator.byte() || !matches!(bytes[end], b'\n' | b'\r') {
+            return None;
+        }
+        self.at += end;
+        self.pass_line_end();
+        Some((first, second))
     }
 
     /// As [`next`](Self::next), but hands each cell to `visit`.

@@ -49,7 +49,9 @@ pub(super) fn read(
     frame.columns.iter().zip(matched).for_each(|(&column, state)| columns[column] = Some(state));
     let rows = frame.rows;
     let mut listing = grid.into_listing(states, rows, &columns)?;
-    listing.notices.extend(totals);
+    listing.notices.extend(
+        totals.into_iter().chain(super::unused_columns(plan.remarks.iter().map(|(_, name)| name))),
+    );
     listing.unmatched = unmatched;
     Ok(listing)
 }

@@ -9,4 +9,4 @@ pub(crate) use blocks::{Block, Text};
 pub(crate) use names::{NameTable, Unresolved};
 pub use number::parse_number;
 pub(crate) use number::{Number, Spelling, is_dash};
-pub(crate) use words::{Line, Words, line_end_count, whole_number};
+pub(crate) use words::{Line, Words, leading_digits, line_end_count, whole_number};

@@ -140,7 +140,8 @@ impl Spelling {
         let point = plain[..digits].iter().position(|&byte| byte == b'.');
         let places = point.map_or(0, |point| digits - point - 1);
         let exponent = plain.get(digits + 1..).and_then(|text| fast_float2::parse(text).ok());
-        let decimals = places as f64 - exponent.unwrap_or(0.0);
+        let noise = if places >= FINE_ENOUGH as usize { noise_digits(&plain[..digits]) } else { 0 };
+        let decimals = places.saturating_sub(noise) as f64 - exponent.unwrap_or(0.0);
         self.decimals = self.decimals.max(Some(decimals as i32));
         let (used, shown) = match mark {
             DecimalMark::Point => (&mut self.point, "."),
@@ -205,6 +206,24 @@ impl Spelling {
         }
         Some(value)
     }
+}
+
+/// How many of the last digits only show that a rounded decimal went through binary arithmetic, as
+/// in `90.65000000000001` and `83.45999999999999`.
+fn noise_digits(mantissa: &[u8]) -> usize {
+    const SHORTEST_RUN: usize = 8;
+    let significant = mantissa
+        .iter()
+        .skip_while(|byte| !matches!(byte, b'1'..=b'9'))
+        .filter(|byte| byte.is_ascii_digit());
+    let ([before @ .., repeated @ (b'0' | b'9'), b'1'..=b'9'], 16 | 17) =
+        (mantissa, significant.count())
+    else {
+        return 0;
+    };
+    let run = 1 + before.iter().rev().take_while(|&digit| digit == repeated).count();
+    let follows_decimals = before.iter().rev().nth(run - 1).is_some_and(u8::is_ascii_digit);
+    if run >= SHORTEST_RUN && follows_decimals { run + 1 } else { 0 }
 }
 
 /// The last mark is the decimal one, unless it occurs twice.

@@ -22,6 +22,19 @@ pub(crate) fn whole_number(digits: &[u8]) -> Option<u64> {
     (1..20).contains(&digits.len()).then(|| digits.iter().try_fold(0, next))?
 }
 
+/// [`whole_number`] for up to eight digits, with no loop.
+#[inline(always)]
+pub(super) fn short_whole_number(digits: &[u8]) -> Option<u64> {
+    let (Some(front), Some(back), ..=8) = (digits.first_chunk(), digits.last_chunk(), digits.len())
+    else {
+        return whole_number(digits).filter(|_| digits.len() < 4);
+    };
+    let word = u64::from(u32::from_le_bytes(*front))
+        | u64::from(u32::from_le_bytes(*back)) << (8 * (digits.len() - 4));
+    let (number, length) = leading_digits(&word.to_le_bytes());
+    (length == digits.len()).then_some(number)
+}
+
 /// One line of a header, trimmed.
 pub(crate) struct Line {
     pub text: String,
@@ -189,7 +202,7 @@ fn ends_word(byte: u8) -> bool {
 /// The value and the count of the digits that `bytes` starts with, without a branch: a loop over
 /// the digits is mispredicted whenever a number is shorter than the one before.
 #[inline(always)]
-fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
+pub(crate) fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
     const EACH: u64 = u64::MAX / 255;
     let digits = u64::from_le_bytes(*bytes) ^ (EACH * u64::from(b'0'));
     let others = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);

@@ -35,7 +35,10 @@ impl<'a> Rows<'a> {
     }
 
     pub fn entry_count(self) -> usize {
-        (0..self.size()).map(|from| self.len(from)).sum()
+        let weights = self.0.weights();
+        let diagonal =
+            if self.0.is_continuous() { self.size() - weights.empty_rows().count() } else { 0 };
+        weights.entry_count() + diagonal
     }
 
     pub fn get(self, from: usize) -> (Cow<'a, [u32]>, Cow<'a, [f64]>) {
@@ -217,7 +220,10 @@ fn write_sparse(out: &mut Output, rows: Rows) -> io::Result<()> {
     zip.start_file("indptr.npy", options)?;
     let mut end = 0;
     let mut next_end = |row: usize| {
-        end += if row == 0 { 0 } else { rows.len(row - 1) };
+        end = match whole {
+            Some(matrix) => matrix.indptr().raw_storage()[row],
+            None => end + row.checked_sub(1).map_or(0, |before| rows.len(before)),
+        };
         end
     };
     if i32::try_from(count).is_ok() {

@@ -61,7 +61,11 @@ fn one_state_a_line() {
             ("New York\n#1\nNew York\n", "", "New York #1: 0 1; 1 0"),
             ("a\na\nNA\nb\na\n\na\nb\n", "", "a b: 1 1; 1 0 [gaps]"),
             ("a\nNA\na\n-1\na\n", "missing=-1", "a NA: 0 1; 1 0 [gaps] [lookalikes]"),
-            ("a\nA\na\nN/A\na\n", "", "a A N/A: 0 1 1; 1 0 0; 1 0 0 [lookalikes] [lookalikes]"),
+            (
+                "dry\nDry\ndry\nN/A\ndry\n",
+                "",
+                "dry Dry N/A: 0 1 1; 1 0 0; 1 0 0 [lookalikes] [lookalikes]",
+            ),
             ("a\na\nb\n\x0cb\na\nb\n", "header=no", "a b: 1 2; 1 0"),
             ("a\nb\n", "", "!\"b\"|--dead-ends"),
             ("a\n", "absorb", "!no transition"),

@@ -58,6 +58,8 @@ fn a_list_keeps_its_names_and_its_order() {
                 "",
                 "5\" disk say \"hi\": 0 1; 1 0",
             ),
+            ("from,to,kind\na,b,x\nb,a,y\n", "", "a b: 0 1; 1 0 [unused-columns]"),
+            ("a,1,1\n1,1.0,1\n1.0,a,1\n", "", "a 1 1.0: 0 1 0; 0 0 1; 1 0 0 [lookalikes]"),
             ("from,to,count,p\na,b,7,1\nb,a,9,1\n", "", "a b: 0 1; 1 0 [unused-columns]"),
             ("from,to,time\na,b,7\na,a,8\nb,a,9\n", "", "a b: 0.5 0.5; 1 0 [unused-columns]"),
             ("from,to,n\na,b,7\nb,a,9\nTotal,,16\n", "normalize", "a b: 0 1; 1 0 [totals]"),

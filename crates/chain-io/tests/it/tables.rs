@@ -159,6 +159,7 @@ fn rows_and_columns_are_matched_by_name() {
             ),
             (",\"[0,1)\",\"[1,2)\"\n\"[0,1)\",0,1\n\"[1,2)\",1,0\n", "", "[0,1) [1,2): 0 1; 1 0"),
             (",a\na,1\n", "", "a: 1"),
+            (",a,b,Remarks\n,-,-,\na,0,1,checked\nb,1,0\n", "", "a b: 0 1; 1 0 [unused-columns]"),
             (",a,b\na,-,1\nb,1,–\n", "", "a b: 0 1; 1 0"),
             (",a,b\na,0.5,0.5\n", "", "!\"b\"|--dead-ends"),
             (",a,b\na,0.5,0.5\n", "absorb", "a b: 0.5 0.5; 0 1 [dead-ends]"),
