@@ -89,12 +89,16 @@ impl Entries {
         append(&mut self.values, &part.values)
     }
 
+    pub fn make_room(&mut self, more: usize) -> Result<()> {
+        make_room(&mut self.sources, more)?;
+        make_room(&mut self.targets, more)?;
+        make_room(&mut self.values, more)
+    }
+
     /// Adds the mirror image of each entry off the diagonal.
     pub fn mirror(&mut self) -> Result<()> {
         let count = self.len();
-        make_room(&mut self.sources, count)?;
-        make_room(&mut self.targets, count)?;
-        make_room(&mut self.values, count)?;
+        self.make_room(count)?;
         for at in 0..count {
             let (from, to) = (self.sources[at], self.targets[at]);
             if from != to {

@@ -4,7 +4,7 @@ use chain_core::{States, Weights};
 use chain_graph::Network;
 
 use crate::entries::Entries;
-use crate::limits::make_room;
+
 use crate::listing::{Body, Listing, Purpose};
 use crate::read::read_matrix;
 use crate::wording::{self, counted, listed, rounded};
@@ -70,7 +70,7 @@ pub struct LoadedGraph {
 /// ```
 /// use chain_io::{Source, read_graph};
 ///
-/// let file = Source::Bytes { name: "roads.edges", bytes: b"a b\nb a\nb c\n" };
+/// let file = Source::Bytes { name: "roads.edges", bytes: b"a b\nb c\na b\n" };
 /// let graph = read_graph(file, &Default::default())?.network;
 /// assert_eq!((graph.vertex_count(), graph.edge_count()), (3, 2));
 /// # Ok::<(), chain_io::Error>(())
@@ -99,6 +99,14 @@ fn interpret(listing: Listing, options: &GraphOptions) -> Result<LoadedGraph> {
     let directed = options.directed == Some(true);
     let mut edges = match body {
         Body::Entries(entries) => entries,
+        Body::Matrix(weights)
+            if directed && options.weights == EdgeWeights::Kept && options.loops == Loops::Keep =>
+        {
+            return Ok(LoadedGraph {
+                network: Network::new(weights, true)?.with_states(states)?,
+                notices,
+            });
+        }
         Body::Matrix(weights) => entries_of(weights)?,
     };
     if options.weights != EdgeWeights::Kept {
@@ -156,9 +164,7 @@ fn interpret(listing: Listing, options: &GraphOptions) -> Result<LoadedGraph> {
 
 fn entries_of(weights: Weights) -> Result<Entries> {
     let mut entries = Entries::default();
-    make_room(&mut entries.sources, weights.entry_count())?;
-    make_room(&mut entries.targets, weights.entry_count())?;
-    make_room(&mut entries.values, weights.entry_count())?;
+    entries.make_room(weights.entry_count())?;
     for (from, row) in weights.rows().enumerate() {
         entries.sources.extend(std::iter::repeat_n(from as u32, row.len()));
         entries.targets.extend_from_slice(row.targets);

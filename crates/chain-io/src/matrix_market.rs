@@ -41,7 +41,8 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
     let (mut banner, mut directed) = (None, false);
     let sizes = text.peek_content(COMMENT.into(), |comment| {
         if banner.is_none() {
-            banner = Banner::parse(&comment.split_whitespace().collect::<Vec<_>>().join(" "));
+            banner =
+                Banner::parse(&comment.split_whitespace().take(8).collect::<Vec<_>>().join(" "));
         }
         directed |= says_directed(comment);
     })?;

@@ -17,6 +17,9 @@ pub(crate) fn open<'a>(source: Source<'a>, options: &FileOptions) -> Result<(Str
         }
         Some(named) => named,
     });
+    if matches!(format, Format::Csv | Format::Tsv) {
+        stream.check_is_text()?;
+    }
     Ok((stream, format))
 }
 

@@ -111,6 +111,20 @@ impl<'a> Stream<'a> {
         marks.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, format)| format)
     }
 
+    /// Refuses a file that its first bytes show to be no text.
+    pub fn check_is_text(&self) -> Result<()> {
+        let help = match self.start[..] {
+            [b'P', b'K', 3, 4, ..] => {
+                "this is a zip archive: say what is in it with --format xlsx or --format npz"
+            }
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                "this is an old or a protected Excel workbook: save it as a plain .xlsx, or as CSV"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::unsupported(help))
+    }
+
     /// Allows reading at any place, which takes a copy in memory unless this is a plain file.
     pub fn into_store(self) -> Result<Store<'a>> {
         if let Some(store) = self.store {

@@ -8,6 +8,7 @@ mod draw;
 mod evolve;
 mod frame;
 mod hardcore;
+mod input;
 mod power;
 mod simulate;
 mod solving;

@@ -8,7 +8,7 @@ use zip::{CompressionMethod, ZipArchive, result::ZipError};
 use super::array::{Array, Element, read_header};
 use super::{dense_listing, square_size};
 use crate::entries::Entries;
-use crate::limits::{check_state_count, make_room};
+use crate::limits::check_state_count;
 use crate::listing::{Body, Listing};
 use crate::source::{ReadSeek, Store};
 use crate::wording::quoted;
@@ -100,7 +100,8 @@ impl Archive<'_> {
     fn diagonals(&mut self, size: usize) -> Result<Entries> {
         let offsets: Vec<i64> = self.read("offsets")?;
         let (data, width) = self.rows_of_data()?;
-        let mut entries = with_room(data.len())?;
+        let mut entries = Entries::default();
+        entries.make_room(data.len())?;
         for (&offset, diagonal) in offsets.iter().zip(data.chunks(width.max(1))) {
             for (to, &value) in diagonal.iter().enumerate().take(size) {
                 let from = (to as i64).saturating_sub(offset);
@@ -125,14 +126,6 @@ impl Archive<'_> {
         let turned = |at| data[at % width * height + at / width];
         Ok((if by_columns { (0..data.len()).map(turned).collect() } else { data }, width))
     }
-}
-
-fn with_room(count: usize) -> Result<Entries> {
-    let mut entries = Entries::default();
-    make_room(&mut entries.sources, count)?;
-    make_room(&mut entries.targets, count)?;
-    make_room(&mut entries.values, count)?;
-    Ok(entries)
 }
 
 fn inconsistent() -> Error {

@@ -7,6 +7,7 @@ use chain_core::States;
 use super::layout::TablePlan;
 use super::{Cell, Head, Kind, Records};
 use crate::entries::Entries;
+use crate::limits::make_room;
 use crate::listing::{Body, Listing, Traits};
 use crate::text::{Block, Number, Text, is_dash, parse_number};
 use crate::wording::{counted, quoted};
@@ -114,8 +115,8 @@ impl Grid {
         }
         let mut entries = self.entries;
         if self.dense {
-            crate::limits::make_room(&mut entries.sources, entries.values.len())?;
-            crate::limits::make_room(&mut entries.targets, entries.values.len())?;
+            make_room(&mut entries.sources, entries.values.len())?;
+            make_room(&mut entries.targets, entries.values.len())?;
             for row in 0..self.rows.len() as u32 {
                 entries.sources.extend(std::iter::repeat_n(row, self.width));
                 entries.targets.extend(0..self.width as u32);
@@ -189,7 +190,9 @@ impl Reader<'_> {
                 "the table is not square: this row has {found}, where {needed} are expected"
             )));
         }
-        for column in 0..part.width {
+        let width = if part.dense { part.width } else { part.width.min(numbers.len()) };
+        make_room(&mut part.entries.values, width)?;
+        for column in 0..width {
             let is_remark = self.plan.remarks.iter().any(|remark| remark.0 == column);
             let text = numbers.get(column).filter(|_| !is_remark).map_or("", |cell| cell.text);
             part.used[column] |= !text.is_empty();

@@ -116,9 +116,19 @@ impl Head {
             text.consume(&line);
         }
         text.quoted_lines = true;
+        let dialect_of = |start: &str| dialect_of(start, declared);
+        let mut head = Self::of_lines(text, Self::LINES, &dialect_of)?;
+        if !head.complete && head.records.len() < Self::LINES as usize / 4 {
+            head = Self::of_lines(text, u64::MAX, &dialect_of)?;
+        }
+        head.calls_itself_directed |= directed;
+        Ok(head)
+    }
+
+    fn of_lines(text: &mut Text, lines: u64, dialect_of: &dyn Fn(&str) -> Dialect) -> Result<Self> {
         let first_line = text.line();
-        let (start, mut complete) = text.head(Self::LINES)?;
-        let dialect = dialect_of(start, declared);
+        let (start, mut complete) = text.head(lines)?;
+        let dialect = dialect_of(start);
         let (mut reader, mut cells, mut records) =
             (Records::new(start, first_line, dialect), Vec::new(), Vec::new());
         while reader.next_filled(&mut cells)? {
@@ -142,12 +152,7 @@ impl Head {
             });
         }
         let above = &start[..records.first().map_or(0, |record| record.span.start)];
-        Ok(Self {
-            records,
-            complete,
-            dialect,
-            calls_itself_directed: directed || says_directed(above),
-        })
+        Ok(Self { records, complete, dialect, calls_itself_directed: says_directed(above) })
     }
 
     pub fn is_spaced(&self) -> bool {

@@ -9,6 +9,9 @@ use crate::text::parse_number;
 use crate::wording::{listed, quoted};
 use crate::{Error, Layout, MatrixOptions, Result};
 
+/// A table with more columns of text is not one of numbers.
+const MAX_REMARKS: usize = 8;
+
 pub(super) struct TablePlan {
     /// Where the data start in the text.
     pub start: usize,
@@ -118,7 +121,7 @@ fn table_plan(rows: &[Record], has_header: bool, labels: Option<usize>, short: b
                 row.kind(column) == Kind::Text && !row.cell(column).contains(char::is_numeric)
             })
     };
-    let remarks: Vec<_> = (first_number..most).filter(is_remark).collect();
+    let remarks: Vec<_> = (first_number..most).filter(is_remark).take(MAX_REMARKS).collect();
     let least = if has_header {
         top.filled()
             .map(|column| column + shift)

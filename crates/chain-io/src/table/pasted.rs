@@ -15,6 +15,7 @@ pub(super) fn is_pasted(text: &str) -> bool {
         .filter(|line| !line.is_empty() && !line.starts_with(['#', '%']))
         .peekable();
     let Some(&first) = lines.peek() else { return false };
+    let first = &first[..first.floor_char_boundary(1 << 16)];
     let opens = first.split_once(OPENING).is_some_and(|(before, after)| {
         let row = after.trim_start_matches(OPENING).split(CLOSING).next().unwrap_or_default();
         let is_nested = after.trim_start().starts_with(OPENING);
@@ -44,6 +45,8 @@ pub(super) fn is_pasted(text: &str) -> bool {
 
 /// The matrix as a plain table, and whether all its cells are numbers.
 pub(super) fn as_table(matrix: &str) -> Result<(Text<'static>, bool)> {
+    // At worst, every other byte becomes a string of its own.
+    chain_core::memory::ensure(40.0 * matrix.len() as f64)?;
     let lines = matrix.lines().map(|line| without_comment(line).trim());
     let matrix = lines.filter(|line| {
         !line.starts_with("\\begin{") && !line.starts_with("\\end{") || line.contains('&')

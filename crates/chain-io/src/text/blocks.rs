@@ -173,8 +173,9 @@ impl<'a> Text<'a> {
         let (mut block, mut all) = (Block::default(), String::new());
         while !self.is_finished() {
             self.next_block(&mut block)?;
-            // The text will be copied a few times on its way to being a matrix.
-            chain_core::memory::ensure(4.0 * all.len() as f64)?;
+            if all.len() + block.len > all.capacity() {
+                chain_core::memory::ensure(2.0 * all.len() as f64)?;
+            }
             all.push_str(block.text()?);
         }
         Ok(all)

@@ -44,9 +44,9 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    /// The words of the line, if all are whole numbers.
+    /// The first few words of the line, if all are whole numbers.
     pub fn whole_numbers(&self) -> Option<Vec<u64>> {
-        self.text.split_whitespace().map(|word| whole_number(word.as_bytes())).collect()
+        self.text.split_whitespace().take(8).map(|word| whole_number(word.as_bytes())).collect()
     }
 
     /// The error for a line that is not what was `expected`.

@@ -216,6 +216,13 @@ fn totals_are_left_out_but_states_that_look_like_them_are_not() {
 }
 
 #[test]
+fn a_long_preamble_is_passed_over() {
+    let table = ",sun,rain\nsun,0.5,0.5\nrain,0.1,0.9\n";
+    let preambles = ["# a licence, at length\n", "##########\n", ",,\n"];
+    check(chain, "p.csv", &preambles.map(|line| (line.repeat(9000) + table, "", WEATHER)));
+}
+
+#[test]
 fn empty_cells_are_zeros() {
     check(
         chain,
