@@ -21,6 +21,9 @@ const BAD_INPUT: u8 = 1;
 const BAD_USAGE: u8 = 2;
 const NOT_CONVERGED: u8 = 3;
 
+#[global_allocator]
+static ALLOCATOR: chain_core::memory::HugePages = chain_core::memory::HugePages;
+
 fn main() -> ExitCode {
     let cli = match Cli::read() {
         Ok(cli) => cli,

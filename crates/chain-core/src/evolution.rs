@@ -185,7 +185,7 @@ impl<'a> Evolution<'a> {
                 exponential(&self.step, mean * share, (TRUNCATION_ERROR * share).max(1e-300))?;
             for done in 0..squarings {
                 self.progress.report(f64::from(done) / f64::from(squarings))?;
-                power = power.followed_by(&power)?;
+                power = power.times(&power)?;
             }
             self.current = multiplied(&power, &self.current, self.forward);
             self.products += f64::from(squarings + 1) * SQUARING_ERROR;
@@ -257,7 +257,7 @@ impl<'a> Evolution<'a> {
                         limit: WORK_LIMIT,
                     });
                 }
-                power = Cow::Owned(power.followed_by(&power)?);
+                power = Cow::Owned(power.times(&power)?);
             }
             let advanced = |vector: &[f64]| multiplied(&power, vector, self.forward);
             let after_block = |block: &[f64], later: &[f64]| {

@@ -2,16 +2,6 @@ use std::borrow::Cow;
 
 use crate::{Error, Progress, TransitionMatrix, Weights};
 
-impl Weights {
-    /// The product of two stochastic matrices. Its rows are rescaled, since their error would
-    /// otherwise double with each squaring.
-    pub(crate) fn followed_by(&self, next: &Self) -> Result<Self, Error> {
-        let mut product = self.times(next)?;
-        product.normalize_rows();
-        Ok(product)
-    }
-}
-
 impl TransitionMatrix {
     /// The chain that makes `steps` steps at a time: Pᵐ.
     ///
@@ -48,7 +38,7 @@ impl TransitionMatrix {
     /// If the two differ in size, or the result does not fit in memory.
     pub fn then(&self, next: &Self) -> Result<Self, Error> {
         crate::error::check_length(next.weights.size(), self.weights.size())?;
-        Ok(Self { weights: self.weights.followed_by(&next.weights)?, states: self.states.clone() })
+        Ok(Self { weights: self.weights.times(&next.weights)?, states: self.states.clone() })
     }
 }
 
@@ -66,10 +56,10 @@ fn raised(
         if 2.0 * done as f64 * base.product_cost(&power) < power.product_cost(&power) {
             singles += done;
         } else {
-            power = Cow::Owned(power.followed_by(&power)?);
+            power = Cow::Owned(power.times(&power)?);
         }
         for _ in 0..singles {
-            power = Cow::Owned(base.followed_by(&power)?);
+            power = Cow::Owned(base.times(&power)?);
         }
         report(steps >> digit)?;
     }

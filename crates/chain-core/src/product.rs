@@ -76,26 +76,19 @@ impl Product {
             (0..=size.div_ceil(BLOCK)).map(|block| starts[size.min(block * BLOCK)]).collect();
         let blocks_per_task = (TASK_ENTRIES / 2).div_ceil(BLOCK * (1 + values.len() / size));
         let (mut places, mut lengths) = (vec![0u16; size], vec![0u32; size]);
-        let (mut later_sources, mut later_values) = (&mut sources[..], &mut values[..]);
-        let mut parts = Vec::new();
-        for (block, (places, lengths)) in
-            places.chunks_mut(BLOCK).zip(lengths.chunks_mut(BLOCK)).enumerate()
-        {
-            let (sources, values);
-            (sources, later_sources) =
-                later_sources.split_at_mut(blocks[block + 1] - blocks[block]);
-            (values, later_values) = later_values.split_at_mut(sources.len());
-            parts.push((
-                &starts[block * BLOCK..][..=places.len()],
-                places,
-                lengths,
-                sources,
-                values,
-            ));
-        }
-        parts.into_par_iter().with_min_len(blocks_per_task).for_each(
-            |(starts, places, lengths, sources, values)| {
-                interleave(starts, places, lengths, sources, values);
+        let rows = places.par_chunks_mut(BLOCK).zip(lengths.par_chunks_mut(BLOCK)).enumerate();
+        let entries = memory::split_at_each(&mut sources, &blocks)
+            .into_par_iter()
+            .zip(memory::split_at_each(&mut values, &blocks));
+        rows.zip(entries).with_min_len(blocks_per_task).for_each(
+            |((block, (places, lengths)), (sources, values))| {
+                interleave(
+                    &starts[block * BLOCK..][..=places.len()],
+                    places,
+                    lengths,
+                    sources,
+                    values,
+                );
             },
         );
         Self {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use chain_core::{Chain, Weights, memory};
 use chain_graph::{Class, Classes};
 
-use crate::linear::{self, Cutter, Side, Task};
+use crate::linear::{self, Cutter, Side, Task, Tiny};
 use crate::solver::{ROUNDING_IN_LINE, rounding_allowance};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};
@@ -61,7 +61,7 @@ impl<'a> Passage<'a> {
                 }
                 pass.inherit(from, to);
             }
-            pass.solve(class, Task::Solve { side: Side::Right, floor: FLOOR.into() }, columns)?;
+            pass.solve(class, Side::Right, FLOOR.into(), columns)?;
         }
         Ok(pass.accuracy)
     }
@@ -80,11 +80,7 @@ impl<'a> Passage<'a> {
             let last = class.states.len() > 1
                 && self.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
             let floor = Wide::from(if last { FLOOR } else { 0.0 });
-            pass.solve(
-                class,
-                Task::Solve { side: Side::Left, floor },
-                std::slice::from_mut(&mut column),
-            )?;
+            pass.solve(class, Side::Left, floor, std::slice::from_mut(&mut column))?;
             for (from, to, weight) in self.exits(class) {
                 column[to] = column[to] + column[from] * weight.into();
                 pass.inherit(to, from);
@@ -143,7 +139,8 @@ impl<'a> Pass<'a> {
     fn solve(
         &mut self,
         class: Class<'_>,
-        task: Task,
+        side: Side,
+        floor: Wide,
         columns: &mut [Vec<Wide>],
     ) -> Result<(), Error> {
         let own = if let &[state] = class.states {
@@ -153,8 +150,14 @@ impl<'a> Pass<'a> {
                 .iter_mut()
                 .for_each(|column| column[state as usize] = column[state as usize] / leaving);
             Accuracy::EXACT
+        } else if let Some(tiny) = Tiny::new(&self.passage.weights, class.states, false)
+            .filter(|_| self.solver.only.is_none())
+        {
+            columns.iter_mut().for_each(|column| tiny.solve(side, class.states, column));
+            Accuracy::TINY
         } else {
-            self.solve_system(class, task, columns).map_err(|error| self.solver.blame(error))?
+            self.solve_system(class, Task::Solve { side, floor }, columns)
+                .map_err(|error| self.solver.blame(error))?
         };
         self.errors[class.index] += own.error_bound + ROUNDING_IN_LINE;
         self.accuracy =

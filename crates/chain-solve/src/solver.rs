@@ -150,6 +150,8 @@ pub struct Accuracy {
 impl Accuracy {
     pub(crate) const EXACT: Self = Self { method: Method::Substitution, error_bound: 0.0 };
 
+    pub(crate) const TINY: Self = Self { method: Method::DenseElimination, error_bound: 0.0 };
+
     /// The accuracy of two answers that stand side by side.
     pub(crate) fn worse(self, other: Self) -> Self {
         Self {

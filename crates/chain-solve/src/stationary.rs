@@ -1,7 +1,7 @@
 use chain_core::{Chain, Distribution, memory};
 
 use crate::error::{check_length, check_rewards};
-use crate::linear::{self, Cutter, Task};
+use crate::linear::{self, Cutter, Task, Tiny};
 use crate::passage::{Passage, finite, spare_tolerance};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};
@@ -161,6 +161,14 @@ impl Solver<'_> {
             let members = passage.members(class);
             if let [_] = members {
                 take(members, &[Wide::ONE], Wide::ONE)?;
+                continue;
+            }
+            if let Some(tiny) =
+                Tiny::new(&passage.weights, class.states, true).filter(|_| self.only.is_none())
+            {
+                let weights = &tiny.stationary()[..members.len()];
+                accuracy = accuracy.worse(Accuracy::TINY.rounded(members.len()));
+                take(members, weights, Wide::sum(weights))?;
                 continue;
             }
             // A hub has up to half the mass, and dropping that can treble the error of the rest.

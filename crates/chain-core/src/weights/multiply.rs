@@ -4,8 +4,10 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use super::Weights;
-use super::build::RowBuilder;
+use super::{TASK_ENTRIES, Weights};
+use crate::distribution::normalize;
+
+use crate::memory::split_at_each;
 use crate::{Error, memory};
 
 /// How many multiplications a dense product makes in the time that a sparse one makes one.
@@ -34,7 +36,8 @@ impl Weights {
         }
     }
 
-    /// The product with `right`, where both have rows that sum to about one.
+    /// The product of two stochastic matrices. Its rows are rescaled, since their error would
+    /// otherwise double with each squaring.
     pub(crate) fn times(&self, right: &Self) -> Result<Self, Error> {
         if self.product_cost(right) < self.dense_cost() {
             self.times_sparse(right)
@@ -55,6 +58,7 @@ impl Weights {
         let threads = if size < 128 { Par::Seq } else { Par::rayon(0) };
         let out = MatMut::from_column_major_slice_mut(&mut product, size, size);
         matmul(out, Accum::Replace, turned(&right), turned(&left), 1.0, threads);
+        product.par_chunks_mut(size).with_min_len(TASK_ENTRIES / size).for_each(normalize);
         Self::from_dense(size, product)
     }
 
@@ -63,31 +67,23 @@ impl Weights {
     fn times_sparse(&self, right: &Self) -> Result<Self, Error> {
         let size = self.size();
         let block = size.div_ceil(8 * rayon::current_num_threads()).max(256);
-        let gather = |seen: &mut [u32], found: &mut [u32], from: usize| {
-            let mut count = 0;
-            for &to in
-                self.row(from).targets.iter().flat_map(|&via| right.row(via as usize).targets)
-            {
-                found[count] = to;
-                count += usize::from(
-                    std::mem::replace(&mut seen[to as usize], from as u32 + 1) != from as u32 + 1,
-                );
-            }
-            count
+        let pattern = Pattern::of(right)?;
+        let count = |union: &mut Union, from: usize| {
+            union.gather(&pattern, self.row(from).targets);
+            union.drain().map(|(_, bits)| bits.count_ones() as usize).sum::<usize>()
         };
-        let scratch = || (vec![0; size], vec![0; size + 1]);
-        let (mut seen, mut found) = scratch();
-        let sample =
-            (0..size).step_by(size.div_ceil(64)).map(|from| gather(&mut seen, &mut found, from));
-        memory::ensure(sample.sum::<usize>() as f64 * size.div_ceil(64) as f64)?;
+        // A sample, at a byte for each entry, refuses the hopeless at once.
+        let (mut union, stride) = (Union::new(size), size.div_ceil(64));
+        memory::ensure(
+            (0..size).step_by(stride).map(|from| count(&mut union, from) as f64).sum::<f64>()
+                * stride as f64,
+        )?;
 
         let mut starts = memory::zeroed::<usize>(size + 1)?;
         starts[1..].par_chunks_mut(block).enumerate().for_each_init(
-            scratch,
-            |(seen, found), (index, counts)| {
-                (index * block..)
-                    .zip(counts)
-                    .for_each(|(from, count)| *count = gather(seen, found, from));
+            || Union::new(size),
+            |union, (index, counts)| {
+                (index * block..).zip(counts).for_each(|(from, entry)| *entry = count(union, from));
             },
         );
         (0..size).for_each(|from| starts[from + 1] += starts[from]);
@@ -95,43 +91,89 @@ impl Weights {
         let (mut targets, mut values) =
             (memory::zeroed::<u32>(starts[size])?, memory::zeroed::<f64>(starts[size])?);
 
-        let (mut later_targets, mut later_values) = (&mut targets[..], &mut values[..]);
-        let mut parts = Vec::new();
-        for rows in (0..size).step_by(block).map(|first| first..size.min(first + block)) {
-            let len = starts[rows.end] - starts[rows.start];
-            let (targets, values);
-            (targets, later_targets) = later_targets.split_at_mut(len);
-            (values, later_values) = later_values.split_at_mut(len);
-            parts.push((rows, targets, values));
-        }
-        let scratch = || (scratch(), vec![0.0; size]);
-        parts.into_par_iter().for_each_init(
-            scratch,
-            |((seen, found), sums), (rows, targets, values)| {
-                let offset = starts[rows.start];
-                for from in rows {
-                    let mut count = 0;
-                    for (via, weight) in self.row(from).iter() {
-                        for (to, value) in right.row(via).iter() {
-                            found[count] = to as u32;
-                            count += usize::from(
-                                std::mem::replace(&mut seen[to], from as u32 + 1)
-                                    != from as u32 + 1,
-                            );
-                            sums[to] += weight * value;
+        let borders: Vec<_> =
+            (0..=size.div_ceil(block)).map(|index| starts[size.min(index * block)]).collect();
+        let parts = split_at_each(&mut targets, &borders)
+            .into_par_iter()
+            .zip(split_at_each(&mut values, &borders));
+        parts.enumerate().for_each_init(
+            || (Union::new(size), vec![0.0; size]),
+            |(union, sums), (index, (targets, values))| {
+                let mut at = 0;
+                for row in (index * block..size.min((index + 1) * block)).map(|from| self.row(from))
+                {
+                    for (via, weight) in row.iter() {
+                        right.row(via).iter().for_each(|(to, value)| sums[to] += weight * value);
+                    }
+                    union.gather(&pattern, row.targets);
+                    union.words[..union.len].sort_unstable();
+                    let start = at;
+                    for (word, mut bits) in union.drain() {
+                        while bits != 0 {
+                            let to = word * 64 + bits.trailing_zeros();
+                            (targets[at], values[at]) =
+                                (to, std::mem::take(&mut sums[to as usize]));
+                            (at, bits) = (at + 1, bits & (bits - 1));
                         }
                     }
-                    found[..count].sort_unstable();
-                    for (at, &to) in (starts[from] - offset..).zip(&found[..count]) {
-                        (targets[at], values[at]) = (to, std::mem::take(&mut sums[to as usize]));
-                    }
+                    normalize(&mut values[start..at]);
                 }
             },
         );
-        if super::build::all_positive(&values) {
-            Ok(RowBuilder { starts, targets, values }.finish())
-        } else {
-            Self::from_csr(starts, targets, values)
+        Self::from_csr(starts, targets, values)
+    }
+}
+
+/// The columns of each row as words of 64 bits, so that neighbouring ones are handled together.
+struct Pattern {
+    starts: Vec<usize>,
+    words: Vec<(u32, u64)>,
+}
+
+impl Pattern {
+    fn of(matrix: &Weights) -> Result<Self, Error> {
+        let mut pattern =
+            Self { starts: vec![0], words: memory::with_capacity(matrix.entry_count())? };
+        for row in matrix.rows() {
+            let runs = row.targets.chunk_by(|a, b| a / 64 == b / 64);
+            pattern.words.extend(
+                runs.map(|run| (run[0] / 64, run.iter().fold(0, |bits, to| bits | 1 << (to % 64)))),
+            );
+            pattern.starts.push(pattern.words.len());
         }
+        Ok(pattern)
+    }
+}
+
+/// A union of rows of a [`Pattern`], with a list of its words that are not zero.
+struct Union {
+    bits: Vec<u64>,
+    words: Vec<u32>,
+    len: usize,
+}
+
+impl Union {
+    fn new(size: usize) -> Self {
+        Self { bits: vec![0; size.div_ceil(64)], words: vec![0; size.div_ceil(64)], len: 0 }
+    }
+
+    fn gather(&mut self, pattern: &Pattern, rows: &[u32]) {
+        let (all, words, mut len) = (&mut self.bits[..], &mut self.words[..], 0);
+        for row in rows.iter().map(|&row| row as usize) {
+            for &(word, bits) in &pattern.words[pattern.starts[row]..pattern.starts[row + 1]] {
+                if all[word as usize] == 0 {
+                    words[len] = word;
+                    len += 1;
+                }
+                all[word as usize] |= bits;
+            }
+        }
+        self.len = len;
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = (u32, u64)> {
+        self.words[..self.len]
+            .iter()
+            .map(|&word| (word, std::mem::take(&mut self.bits[word as usize])))
     }
 }

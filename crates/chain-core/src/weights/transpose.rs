@@ -37,16 +37,13 @@ pub(super) fn transposed_before<'a>(
     let tasks = entries.div_ceil(TASK_ENTRIES).clamp(1, rayon::current_num_threads().min(8));
     let border =
         |task: usize| starts[..size].partition_point(|&start| start < (entries + 1) * task / tasks);
-    let (mut later_sources, mut later_values) = (&mut sources[..], &mut values[..]);
-    let mut parts = Vec::new();
-    for columns in (0..tasks).map(|task| border(task)..border(task + 1)) {
-        let len = starts[columns.end] - starts[columns.start];
-        let (sources, values);
-        (sources, later_sources) = later_sources.split_at_mut(len);
-        (values, later_values) = later_values.split_at_mut(len);
-        parts.push((columns, sources, values));
-    }
-    parts.into_par_iter().for_each(|(columns, sources, values)| {
+    let columns: Vec<_> = (0..=tasks).map(border).collect();
+    let borders: Vec<_> = columns.iter().map(|&column| starts[column]).collect();
+    let parts = memory::split_at_each(&mut sources, &borders)
+        .into_par_iter()
+        .zip(memory::split_at_each(&mut values, &borders));
+    parts.enumerate().for_each(|(task, (sources, values))| {
+        let columns = columns[task]..columns[task + 1];
         let mut next: Vec<_> =
             starts[columns.clone()].iter().map(|start| start - starts[columns.start]).collect();
         // The entries of this range are gathered without a branch first, since a mispredicted one

@@ -7,6 +7,7 @@ mod sweeps;
 mod system;
 
 use self::elimination::Plan;
+pub(crate) use self::elimination::Tiny;
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
 pub(crate) use self::sweeps::{Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};

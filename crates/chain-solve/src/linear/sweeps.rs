@@ -4,7 +4,7 @@
 //! net mass goes through the same sweeps. It has a part in every mode, and if it dies away then
 //! every error does.
 
-use chain_core::{Weights, memory};
+use chain_core::{Weights, accurate_sum, memory};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::{Error, Solver};
 /// A sweep has this many stages. Within one, all states change at once, and so in parallel.
 const STAGES: usize = 8;
 /// The most states in a block, whose sums should stay in the second-level cache.
-const BLOCK: usize = 1 << 14;
+const BLOCK: usize = 1 << 15;
 /// With more sweeps than this in sight, another method is faster.
 const PATIENCE: usize = 200;
 /// The chance that the probe misleads.
@@ -54,7 +54,7 @@ impl Sweeps {
         let block = (size / (2 * STAGES)).next_power_of_two().min(BLOCK);
         let stage = stage_len(size, block);
         let (mut leaving, mut waiting) = (system.leaks.clone(), vec![0.0; size]);
-        let range = size.div_ceil((system.weights.stored_count() >> 17).clamp(1, 8));
+        let range = size.div_ceil((system.weights.stored_count() >> 17).clamp(1, 4));
         let ranges = leaving.par_chunks_mut(range).zip(waiting.par_chunks_mut(range)).enumerate();
         let shards = ranges.map(|(index, (leaving, waiting))| {
             Shard::new(&system.weights, index * range, block, stage, leaving, waiting)
@@ -69,7 +69,7 @@ impl Sweeps {
         inflows: &mut Vec<[f64; LANES]>,
     ) -> Sums {
         let (block, stage) = (self.block, stage_len(values.len(), self.block));
-        let least = if values.len() < BLOCK { usize::MAX } else { 1 };
+        let least = if values.len() < BLOCK / 2 { usize::MAX } else { 1 };
         let mut total = Sums::default();
         inflows.resize(stage, [0.0; LANES]);
         for first in (0..values.len()).step_by(stage) {
@@ -145,65 +145,88 @@ pub(super) fn stationary(
     let size = system.size() as f64;
     let slowest = leaving.iter().fold(f64::INFINITY, |least, &leaving| least.min(leaving));
     // A sweep keeps the sum of the values times `waiting`: that is the mass that the probe lacks.
-    let mut random = chain_core::stream(0x5eed, 0);
-    let mut values = memory::with_capacity(system.size())?;
-    values.extend(leaving.iter().map(|leaving| [1.0, random.random_range(-1.0..1.0) / leaving]));
-    let mass = |lane: usize| {
-        chain_core::accurate_sum(
-            &values
-                .iter()
-                .zip(waiting)
-                .map(|(value, waiting)| value[lane] * waiting)
-                .collect::<Vec<_>>(),
-        )
-    };
-    let excess = mass(1) / mass(0);
-    values.iter_mut().for_each(|value| value[1] -= excess);
+    let mut values = memory::zeroed::<[f64; 2]>(system.size())?;
+    let blocks =
+        values.par_chunks_mut(BLOCK).zip(leaving.par_chunks(BLOCK)).zip(waiting.par_chunks(BLOCK));
+    let masses = blocks.enumerate().map(|(index, ((values, leaving), waiting))| {
+        let mut random = chain_core::stream(0x5eed, index as u64);
+        values
+            .iter_mut()
+            .zip(leaving)
+            .for_each(|(value, leaving)| *value = [1.0, random.random_range(-1.0..1.0) / leaving]);
+        [
+            accurate_sum(waiting),
+            accurate_sum(
+                &values
+                    .iter()
+                    .zip(waiting)
+                    .map(|(value, waiting)| value[1] * waiting)
+                    .collect::<Vec<_>>(),
+            ),
+        ]
+    });
+    let [mass, probe_mass] = masses
+        .collect::<Vec<_>>()
+        .into_iter()
+        .fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
+    values.par_iter_mut().with_min_len(BLOCK).for_each(|value| value[1] -= probe_mass / mass);
 
     let run = || -> Attempt {
         let (mut inflows, mut probes, mut bound) = (Vec::new(), vec![size.sqrt()], f64::INFINITY);
+        let mut looks = 1.0;
         for count in 1..=PATIENCE {
             let sums = sweeps.sweep(&mut values, &mut inflows);
             let probe = sums.probe_squared.sqrt();
+            // The error is the sum of all later changes. None is over `STAGES` times an earlier one
+            // in L1, and if the probe has died away, each run of `count` sweeps contracts them in L2.
+            let error = |change: f64| {
+                (count * STAGES) as f64
+                    * (2.0 * change / (slowest * sums.mass) + 4.0 * f64::EPSILON)
+            };
             // The probe's part along any one direction is under δ with a chance of at most √2 δ
-            // (Ball, 1986). These risks sum to `RISK` over the sweeps from the twelfth on.
-            let least_part = RISK * 12.0 / (count * (count + 1)) as f64 / 2f64.sqrt();
-            let contraction = probe / least_part;
-            if count >= 12 && contraction < 1.0 {
-                // The error is the sum of all later changes. None is over `STAGES` times an earlier
-                // one in L1, and each run of `count` sweeps contracts them in L2.
-                let later = (size * sums.change_squared).sqrt() * contraction / (1.0 - contraction);
-                let flow_error = (count * STAGES) as f64 * (sums.change + later);
-                bound = 2.0 * flow_error / (slowest * sums.mass)
-                    + (count * STAGES) as f64 * 4.0 * f64::EPSILON;
-                if bound <= solver.tolerance {
-                    break;
-                }
+            // (Ball, 1986). Only the solution decides when to look, and the risks sum to `RISK`.
+            let least_part = RISK / (looks * (looks + 1.0)) / 2f64.sqrt();
+            let (contraction, looking) =
+                (probe / least_part, error(sums.change) <= solver.tolerance);
+            if looking && contraction < 1.0 {
+                bound = error(
+                    sums.change
+                        + (size * sums.change_squared).sqrt() * contraction / (1.0 - contraction),
+                );
             }
+            looks += f64::from(looking);
             probes.push(probe);
-            let (wanted, rate) =
-                ((probe / least_part).ln(), (probes[count.saturating_sub(2)] / probe).ln() / 2.0);
-            if count >= 4 && wanted > 0.0 && rate * ((PATIENCE - count) as f64) < wanted
+            let rate = (probes[count.saturating_sub(2)] / probe).ln() / 2.0;
+            let hopeless = count >= 4
+                && rate * ((PATIENCE - count) as f64) < contraction.ln()
+                && contraction >= 1.0;
+            if bound <= solver.tolerance
+                || hopeless
                 || !probe.is_finite()
+                || sums.change == 0.0 && !looking
             {
                 break;
             }
             solver
                 .progress
-                .report((1.0 - wanted / (probes[0] / least_part).ln()).clamp(0.0, 1.0))?;
+                .report((1.0 - contraction.ln() / (probes[0] / least_part).ln()).clamp(0.0, 1.0))?;
         }
         Ok(bound)
     };
     let bound = in_pool(system.size(), run)?;
     if bound <= solver.tolerance {
-        solution.iter_mut().zip(values).for_each(|(entry, value)| *entry = value[0].into());
+        solution
+            .par_iter_mut()
+            .zip(&values)
+            .with_min_len(BLOCK)
+            .for_each(|(entry, value)| *entry = value[0].into());
     }
     Ok(bound)
 }
 
 /// Runs many short parallel steps from inside the pool, where they need not wake a sleeping thread.
 pub(crate) fn in_pool<R: Send>(states: usize, work: impl FnOnce() -> R + Send) -> R {
-    if states < BLOCK { work() } else { rayon::scope(|_| work()) }
+    if states < BLOCK / 2 { work() } else { rayon::scope(|_| work()) }
 }
 
 fn stage_len(size: usize, block: usize) -> usize {

@@ -104,6 +104,17 @@ fn a_small_risk_at_each_of_many_stages_adds_up_within_the_bound() {
 }
 
 #[test]
+fn a_class_that_leaks_fast_everywhere_is_solved_by_iteration() {
+    let inside = clusters(1, 5000, 1.0).chain().0;
+    let leaks = (0..5000).map(|state| (state, 5000, 4.0));
+    let chain = RateMatrix::from_triplets(5001, inside.weights().entries().chain(leaks)).unwrap();
+    let found = Solver::new().with_memory_limit(0).hitting(&chain, Goal::to(&[5000])).unwrap();
+    found.times[..5000]
+        .iter()
+        .for_each(|&time| assert_close(time, 0.25, found.accuracy.error_bound));
+}
+
+#[test]
 fn the_limit_mixes_the_closed_classes() {
     let rows = [
         [0.2, 0.1, 0.1, 0.6, 0.0],

@@ -83,7 +83,7 @@ impl<T: Scalar> Parts<'_, T> {
 
 /// Replaces the weights among `size` states by the expected visits. Each row ends with what leaves
 /// them all. It is Gauss-Jordan elimination, with a sum for each pivot.
-fn invert<T: Scalar>(block: &mut [T], size: usize) {
+pub(super) fn invert<T: Scalar>(block: &mut [T], size: usize) {
     for pivot in 0..size {
         let (above, rest) = block.split_at_mut(pivot * (size + 1));
         let (row, below) = rest.split_at_mut(size + 1);

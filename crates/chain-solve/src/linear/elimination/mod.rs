@@ -4,11 +4,13 @@
 mod factors;
 mod front;
 mod plan;
+mod tiny;
 
 use rayon::prelude::*;
 
 pub(crate) use self::factors::Factors;
 pub(crate) use self::plan::Plan;
+pub(crate) use self::tiny::Tiny;
 use super::scalar::total;
 use super::{Attempt, Side, System, Task};
 use crate::wide::Wide;
@@ -48,9 +50,7 @@ pub(super) fn solve(
             return Ok(2.0 * error);
         }
     };
-    if system.size() > TINY
-        && let Some(error) = solve_in_doubles(solver, system, plan, side, floor, columns)?
-    {
+    if let Some(error) = solve_in_doubles(solver, system, plan, side, floor, columns)? {
         return Ok(error);
     }
     let factors = Factors::<Wide>::new(solver, system, plan, |_| 1.0)?;

@@ -177,9 +177,6 @@ impl<T: Signed> Context<'_, T> {
                 update(operator, residual, -length, &new.image);
                 remaining = self.inner(operator, residual, residual);
             }
-            if std::env::var_os("TRACE").is_some() && depth == 0 {
-                eprint!("{:.1} ", (remaining / goal).log10() / 2.0);
-            }
         }
     }
 

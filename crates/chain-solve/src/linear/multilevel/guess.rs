@@ -65,7 +65,7 @@ pub(super) fn factors(solver: &Solver<'_>, hierarchy: &Hierarchy) -> Result<Vec<
         }
     }
     (0..2).for_each(|_| stages[0].sweep());
-Ok(stages.swap_remove(0).factors)
+    Ok(stages.swap_remove(0).factors)
 }
 
 fn coarse_places(pattern: &Weights, labels: &[u32], coarse: &Weights) -> Result<Vec<u32>, Error> {
@@ -153,9 +153,6 @@ impl Stage<'_> {
                 (*factor * outflow / largest).max(LEAST_SHARE) * super::LARGEST_FLOW / outflow;
         }
         let size = (dot(&change, &change) / change.len() as f64).sqrt();
-        if std::env::var_os("TRACE").is_some() && self.factors.len() > 50000 {
-            eprint!("[{size:.2} x{:.1}] ", self.stretch);
-        }
         self.last_change = change;
         size
     }

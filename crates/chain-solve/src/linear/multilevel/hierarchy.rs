@@ -27,8 +27,14 @@ pub(super) struct Level {
 
 impl Hierarchy {
     /// Rounding a flow changes its weight in the last digit, which does no more harm than reading
-    /// it did. There is no hierarchy if a flow underflows.
-    pub fn new(system: &System<'_>, weights: &[f64], side: Side) -> Result<Option<Self>, Error> {
+    /// it did. There is no hierarchy if a flow underflows. A chain that `mixes_fast` has one slow mode,
+    /// its mass, so all its states form one aggregate.
+    pub fn new(
+        system: &System<'_>,
+        weights: &[f64],
+        side: Side,
+        mixes_fast: bool,
+    ) -> Result<Option<Self>, Error> {
         let mut leaks: Vec<_> =
             system.leaks.iter().zip(weights).map(|(leak, weight)| leak * weight).collect();
         let in_range = |weight: f64, from: usize| {
@@ -50,13 +56,21 @@ impl Hierarchy {
             )?;
         let mut levels = Vec::new();
         while levels.is_empty() || flows.size() > COARSEST {
-            let turned = flows.transpose()?;
-            let (labels, count) = aggregate(&flows, &turned);
-            let coarse_flows = coarsen(&flows, &labels, count)?;
+            let turned =
+                (side == Side::Left || !mixes_fast).then(|| flows.transpose()).transpose()?;
+            let (labels, count) = match &turned {
+                Some(turned) if !mixes_fast => aggregate(&flows, turned),
+                _ => (vec![0; flows.size()], 1),
+            };
+            let coarse_flows = if count == 1 {
+                Weights::from_triplets(1, [])?
+            } else {
+                coarsen(&flows, &labels, count)?
+            };
             let mut coarse_leaks = vec![0.0; count];
             restrict(&leaks, &labels, &mut coarse_leaks);
             let mut operator = Operator::new(flows, leaks);
-            if side == Side::Left {
+            if let Some(turned) = turned.filter(|_| side == Side::Left) {
                 operator.turn_to(turned);
             }
             levels.push(Level { operator, labels });

@@ -19,7 +19,7 @@ use qd::Quad;
 use self::hierarchy::Hierarchy;
 use self::refine::{Goal, Refiner};
 use super::scalar::Signed;
-use super::sweeps::in_pool;
+use super::sweeps::{self, in_pool};
 use super::{Attempt, Side, Sweeps, System, Task};
 use crate::wide::Wide;
 use crate::{Error, Solver};
@@ -44,7 +44,9 @@ pub(super) fn solve(
         let mut weighted = Weighted::new(solver, system);
         let mut best = f64::INFINITY;
         for tries in 0..TRIES.1 {
-            weighted.improve(tries == 0)?;
+            if tries > 0 || !weighted.find_by_sweeps(task)? {
+                weighted.improve(tries == 0)?;
+            }
             let run = if tries < TRIES.0 { Weighted::run::<f64> } else { Weighted::run::<Quad> };
             best = best.min(run(&weighted, task, columns)?);
             if best <= solver.tolerance {
@@ -63,11 +65,12 @@ struct Weighted<'a> {
     solver: &'a Solver<'a>,
     system: &'a System<'a>,
     weights: Vec<f64>,
+    mixes_fast: bool,
 }
 
 impl<'a> Weighted<'a> {
     fn new(solver: &'a Solver<'a>, system: &'a System<'a>) -> Self {
-        Self { solver, system, weights: vec![1.0; system.size()] }
+        Self { solver, system, weights: vec![1.0; system.size()], mixes_fast: false }
     }
 
     /// The flow out of a state to the rest of its class.
@@ -87,14 +90,34 @@ impl<'a> Weighted<'a> {
         }
     }
 
+    /// Whether sweeps alone find the weights. For the weights' own sake they have been tried already.
+    fn find_by_sweeps(&mut self, task: Task) -> Result<bool, Error> {
+        if matches!(task, Task::Stationary { relative: false }) {
+            return Ok(false);
+        }
+        let (solver, mut found) =
+            (Solver { tolerance: 1e-6, ..*self.solver }, memory::zeroed(self.weights.len())?);
+        self.mixes_fast = sweeps::stationary(
+            &solver,
+            &System::closed(Cow::Borrowed(&self.system.weights)),
+            &mut found,
+        )? <= solver.tolerance;
+        if self.mixes_fast {
+            self.weights = found.into_iter().map(Wide::narrow).collect();
+            self.rescale();
+        }
+        Ok(self.mixes_fast)
+    }
+
     /// Makes the weights roughly right, or if they are so already, as right as they can be made.
     fn improve(&mut self, rough: bool) -> Result<(), Error> {
         let closed = System::closed(Cow::Borrowed(&self.system.weights));
+        self.mixes_fast = false;
         if rough {
             Sweeps::new(&closed)?.smooth(&mut self.weights, 4);
             self.rescale();
         }
-        let Some(hierarchy) = Hierarchy::new(&closed, &self.weights, Side::Left)? else {
+        let Some(hierarchy) = Hierarchy::new(&closed, &self.weights, Side::Left, false)? else {
             return Ok(());
         };
         let factors = if rough {
@@ -128,19 +151,11 @@ impl<'a> Weighted<'a> {
         let (Solver { tolerance, progress, .. }, weights) = (*self.solver, &self.weights);
         let root = largest(weights.len(), |state| self.flow(state));
         let side = if relative { Side::Left } else { Side::Right };
-        let Some(mut hierarchy) = Hierarchy::new(&self.system.drained(root), weights, side)? else {
+        let Some(mut hierarchy) =
+            Hierarchy::new(&self.system.drained(root), weights, side, self.mixes_fast)?
+        else {
             return Ok(f64::INFINITY);
         };
-        if std::env::var_os("TRACE").is_some() {
-            eprintln!(
-                "{:?}",
-                hierarchy
-                    .levels
-                    .iter()
-                    .map(|l| (l.operator.size(), l.operator.rows.stored_count()))
-                    .collect::<Vec<_>>()
-            );
-        }
         let drain = hierarchy.top().leaks[root];
         let source = |state: usize| if state == root { drain } else { 0.0 };
         let mut times = Vec::new();
@@ -178,7 +193,8 @@ impl<'a> Weighted<'a> {
 
     fn columns<T: Signed>(&self, side: Side, floor: Wide, columns: &mut [Vec<Wide>]) -> Attempt {
         let (size, tolerance) = (self.weights.len(), self.solver.tolerance);
-        let Some(hierarchy) = Hierarchy::new(self.system, &self.weights, side)? else {
+        let Some(hierarchy) = Hierarchy::new(self.system, &self.weights, side, self.mixes_fast)?
+        else {
             return Ok(f64::INFINITY);
         };
         let weight_if = |wanted: Side, state: usize| {

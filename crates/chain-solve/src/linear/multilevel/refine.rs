@@ -49,11 +49,7 @@ impl<'a, T: Signed> Refiner<'a, T> {
             cycle: Cycle::new(hierarchy, relative)?,
             residual,
             correction,
-            steps: if std::env::var_os("MINRES").is_some() {
-                Steps::LeastResidual
-            } else {
-                Steps::Galerkin
-            },
+            steps: Steps::Galerkin,
             progress,
         })
     }
@@ -71,13 +67,6 @@ impl<'a, T: Signed> Refiner<'a, T> {
         for round in 0.. {
             operator.residual(&source, solution, &mut self.residual);
             let (excess, size) = self.judge(goal, solution);
-            if std::env::var_os("TRACE").is_some() {
-                eprintln!(
-                    "\n{:?} {} round {round} excess {excess:.1e} size {size:.1e}",
-                    operator.side,
-                    size_of::<T>()
-                );
-            }
             idle = if size < best / 8.0 { 0 } else { idle + 1 };
             best = best.min(size);
             if excess <= 1.0 || idle == 3 || round == ROUNDS || !size.is_finite() {
