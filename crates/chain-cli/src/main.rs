@@ -1,8 +1,6 @@
 //! The `chain` command: arguments, reports, pictures and progress. The mathematics is in the
 //! library crates.
 
-#![allow(dead_code)]
-
 mod arguments;
 mod commands;
 mod input;

@@ -33,6 +33,19 @@ impl Plot {
         self
     }
 
+    /// Its title.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// Every point but those of levels and uprights: the name of its series, and `[x, y, error]`.
+    pub fn data(&self) -> impl Iterator<Item = (&str, [f64; 3])> {
+        self.series.iter().filter(|series| !series.is_guide).flat_map(|series| {
+            let errors = series.errors.iter().copied().chain(std::iter::repeat(0.0));
+            series.points.iter().zip(errors).map(|(&(x, y), error)| (&*series.name, [x, y, error]))
+        })
+    }
+
     /// The plot as an SVG document.
     pub fn to_svg(&self) -> String {
         crate::stack(std::slice::from_ref(self))

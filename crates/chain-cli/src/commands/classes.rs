@@ -217,7 +217,9 @@ impl<'a> Structure<'a> {
             });
             report.table(&["class", "kind", "period", "size", "states"], rows);
         }
-        if let Some(exponents) = &self.exponents {
+        if let Some(exponents) = &self.exponents
+            && exponents.returns.iter().any(Option::is_some)
+        {
             report.heading("Return exponents: a return is possible at every step from this one on");
             let rows = states.iter().zip(&exponents.returns);
             let rows = rows.map(|(name, &exponent)| vec![Cell::text(name), optional(exponent)]);

@@ -129,13 +129,14 @@ fn upstream_first(classes: &Classes) -> impl Iterator<Item = Class<'_>> {
     classes.downstream_first().rev().filter(|class| !class.closed).chain(classes.closed())
 }
 
-/// A node for each of about `most` of the largest classes, and one for the rest of each kind.
+/// A node for each class. Of more than `most`, only the largest of each kind keep their own.
 fn of_classes(chain: &dyn Chain, classes: &Classes, most: usize) -> Diagram {
     let mut is_own_node = vec![classes.count() <= most; classes.count()];
     for closed in [true, false] {
         let mut of_kind: Vec<_> = classes.iter().filter(|class| class.closed == closed).collect();
         of_kind.sort_by_key(|class| Reverse(class.states.len()));
-        let kept = if of_kind.len() == most / 3 + 1 { of_kind.len() } else { most / 3 };
+        // Pooling a single class would only hide its name.
+        let kept = most / 5 + usize::from(of_kind.len() == most / 5 + 1);
         of_kind.iter().take(kept).for_each(|class| is_own_node[class.index] = true);
     }
     let [class_count, states] =

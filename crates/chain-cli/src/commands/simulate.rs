@@ -3,19 +3,22 @@
 use anyhow::{Context, Result, ensure};
 use chain_core::{Chain, PathPiece, Simulation, States};
 use chain_io::{CsvWriter, NpyWriter, Output};
-use chain_plot::{Axis, Plot, Series};
+use chain_plot::{Axis, Plot, Series, shorten};
 
 use crate::arguments::{SeedArgs, count, positive_count};
 use crate::input::ChainArgs;
 use crate::output::json::{all_states, list, names};
 use crate::output::progress::{to_bar, with_bar};
-use crate::output::report::{Cell, Report};
+use crate::output::report::Report;
 use crate::output::target::{Target, bar_chart};
-use crate::output::text::{plural, some_of, whole};
+use crate::output::text::{plural, whole};
 use crate::session::{Outcome, Session};
 
 const MAX_WRITTEN: f64 = 1e12;
 const REPORTED_PATHS: u64 = 5;
+/// Among all the paths in a report.
+const REPORTED_STEPS: u64 = 100;
+const REPORTED_NAME_WIDTH: usize = 30;
 const PLOTTED_PATHS: u64 = 5;
 const PLOTTED_STEPS: u64 = 500;
 /// More rows of names than this make a plot too tall.
@@ -116,9 +119,8 @@ impl Paths<'_> {
     }
 
     /// The states of one path, as far as step `last` or its end.
-    fn get(&self, path: u64, last: u64) -> impl ExactSizeIterator<Item = usize> {
-        let mut states = self.simulation.path(path);
-        (0..last.min(self.steps) as usize + 1).map(move |_| states.next().unwrap_or_default())
+    fn get(&self, path: u64, last: u64) -> impl Iterator<Item = usize> {
+        self.simulation.path(path).take(last.min(self.steps) as usize + 1)
     }
 
     fn frequency(&self) -> Result<Vec<f64>> {
@@ -169,11 +171,15 @@ impl Paths<'_> {
 
     fn describe(&self, report: &mut Report) {
         let shown = self.count.min(REPORTED_PATHS);
-        let rows = (0..shown as usize).map(|path| {
-            let visited = self.get(path as u64, self.steps).map(|state| self.states.name(state));
-            vec![Cell::whole(path as u64), Cell::text(some_of(visited))]
-        });
-        report.table(&["path", "states"], rows);
+        let last = self.steps.min(REPORTED_STEPS / shown);
+        for path in 0..shown {
+            let name = |state| shorten(&self.states.name(state), REPORTED_NAME_WIDTH);
+            let mut text = self.get(path, last).map(name).collect::<Vec<_>>().join(", ");
+            if last < self.steps {
+                text += &format!(" and {} more", whole(self.steps - last));
+            }
+            report.fact(&format!("Path {path}"), text);
+        }
         report.left_out(self.count - shown, "more path");
     }
 
@@ -201,6 +207,9 @@ impl Paths<'_> {
             Series::steps(&format!("path {path}"), points)
         });
         let mut title = self.title();
+        if self.count > PLOTTED_PATHS {
+            title += &format!(": the first {PLOTTED_PATHS}");
+        }
         if self.steps > PLOTTED_STEPS {
             title += &format!(", to step {}", whole(PLOTTED_STEPS));
         }

@@ -139,7 +139,7 @@ impl Report {
             [Cell::text(states.name(state))].into_iter().chain(values).collect()
         };
         self.table(&header(columns), shown.iter().map(row));
-        self.left_out((first.len() - shown.len()) as u64, "less likely state");
+        self.left_out((first.len() - shown.len()) as u64, "more state");
     }
 
     /// A square table if that fits, and otherwise a list of the entries that are not zero.
@@ -193,7 +193,19 @@ impl Line {
 
 /// Every index in order if a table can hold them all, and otherwise those of the largest values.
 pub fn rows_to_show(values: &[f64]) -> Vec<usize> {
-    if values.len() <= MAX_ROWS { (0..values.len()).collect() } else { largest(values, MAX_ROWS) }
+    if values.len() <= MAX_ROWS {
+        (0..values.len()).collect()
+    } else {
+        roughly_largest(values, MAX_ROWS)
+    }
+}
+
+/// [`largest`], except that values which differ only by rounding count as ties.
+pub fn roughly_largest(values: &[f64], count: usize) -> Vec<usize> {
+    const LAST_BITS: u64 = (1 << 20) - 1;
+    let rounded =
+        |value: &f64| f64::from_bits(value.to_bits().saturating_add(LAST_BITS / 2) & !LAST_BITS);
+    largest(&values.iter().map(rounded).collect::<Vec<_>>(), count)
 }
 
 /// The indices of the `count` largest values, largest first, and ties in their own order.

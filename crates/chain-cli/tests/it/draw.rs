@@ -37,5 +37,5 @@ fn too_many_classes_are_pooled() {
     let folder = Folder::new().with("p.csv", format!("from,to,p\n{stages}"));
     folder.text("draw p.csv --dead-ends absorb -o p.svg");
     let svg = folder.read("p.svg");
-    assert!(svg.contains(">495 other classes<") && svg.contains(">s500<"));
+    assert!(svg.contains(">497 other classes<") && svg.contains(">s500<"));
 }

@@ -3,16 +3,18 @@
 use std::f64::consts::{FRAC_PI_2, TAU};
 
 use super::Arrow;
-use super::geometry::{Curve, Point, Rect};
-use super::scene::{Scene, Stroke, Text};
+use super::geometry::{Curve, Point, Rect, point};
+use super::scene::{Frame, Scene, Stroke, Text};
 
 /// How far an arrow may bow out, as shares of its length, in order of preference.
 const BOWS: [f64; 13] = [0.0, 0.1, -0.1, 0.2, -0.2, 0.3, -0.3, 0.45, -0.45, 0.6, -0.6, 0.8, -0.8];
 /// Arrows both ways between two nodes each bow at least this many pixels to their own side.
 const PAIR_BOW: f64 = 18.0;
-const LOOP_DIRECTIONS: u32 = 16;
+/// No arrow bows out by more pixels than this.
+const WIDEST_BOW: f64 = 300.0;
 /// The gap kept between an arrow and a text that is not its own.
 const CLEARANCE: f64 = 5.0;
+const LOOP_DIRECTIONS: u32 = 16;
 const SHORTEST: f64 = 36.0;
 
 /// Adds `arrows` to a scene whose nodes are numbered from `first`. `keep_clear` holds points that
@@ -46,11 +48,35 @@ pub(super) fn route(
     has_room
 }
 
+/// Slides each caption along its frame to where the fewest arrows cross it. Returns whether none
+/// covers a label.
+pub(super) fn place_captions(scene: &mut Scene) -> bool {
+    let Scene { frames, strokes, .. } = scene;
+    let mut has_room = true;
+    for Frame { area: frame, caption, .. } in frames {
+        let slack = frame.reach.x - caption.area.reach.x - CLEARANCE;
+        let slid = (-8..=8).map(|step| frame.centre.x + slack * f64::from(step) / 8.0);
+        let scored = std::iter::once(caption.area.centre.x).chain(slid).map(|x| {
+            let area = Rect { centre: point(x, caption.area.centre.y), ..caption.area }.padded(2.0);
+            let labels = strokes.iter().filter_map(|stroke| stroke.label.as_ref());
+            let crosses = |stroke: &&Stroke| stroke.curve.samples().any(|at| area.holds(at));
+            let covered = labels.filter(|label| label.area.overlaps(area)).count();
+            ((covered, strokes.iter().filter(crosses).count()), area.centre)
+        });
+        let ((covered, _), centre) =
+            scored.min_by_key(|scored| scored.0).expect("there are places");
+        caption.area.centre = centre;
+        has_room &= covered == 0;
+    }
+    has_room
+}
+
 fn link(scene: &Scene, ends: [usize; 2], is_paired: bool) -> (Curve, bool) {
     let [from, to] = ends.map(|node| scene.nodes[node].area);
     let way = to.centre - from.centre;
     let bowed = |bow: f64| {
-        let pixels = bow * way.length() - if is_paired { PAIR_BOW } else { 0.0 };
+        let pixels = (bow * way.length()).clamp(-WIDEST_BOW, WIDEST_BOW)
+            - if is_paired { PAIR_BOW } else { 0.0 };
         let control =
             |share| from.centre + way * share + way.unit().perpendicular() * (pixels / 0.75);
         Curve([from.centre, control(0.3), control(0.7), to.centre]).between_ellipses(from, to)

@@ -40,7 +40,8 @@ pub(super) fn arrange(diagram: &Diagram) -> Scene {
         for (part, centre) in parts.iter().zip(stack(&sizes, &links, spread)) {
             scene.add(part, centre);
         }
-        let has_room = arrows::route(&mut scene, 0, &crossing, &[]);
+        let has_room =
+            arrows::route(&mut scene, 0, &crossing, &[]) & arrows::place_captions(&mut scene);
         (scene, has_room)
     })
 }
@@ -169,7 +170,11 @@ mod tests {
                 }
             }
             let scene = arrange(&diagram);
-            let areas: Vec<_> = scene.texts().map(|text| text.area).collect();
+            let areas: Vec<_> = scene
+                .texts()
+                .chain(scene.frames.iter().map(|frame| &frame.caption))
+                .map(|text| text.area)
+                .collect();
             assert_eq!(areas.len(), count + groups + diagram.arrows.len());
             for (at, area) in areas.iter().enumerate() {
                 assert!(

@@ -53,10 +53,10 @@ pub(super) struct Scene {
 }
 
 impl Scene {
-    /// Every name, label and caption.
+    /// Every name and label.
     pub fn texts(&self) -> impl Iterator<Item = &Text> {
         let labels = self.strokes.iter().filter_map(|stroke| stroke.label.as_ref());
-        self.nodes.iter().chain(labels).chain(self.frames.iter().map(|frame| &frame.caption))
+        self.nodes.iter().chain(labels)
     }
 
     pub fn bounds(&self) -> Rect {

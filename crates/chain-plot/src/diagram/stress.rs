@@ -15,13 +15,13 @@ pub(super) fn place(count: usize, joined: &[(usize, usize)]) -> Vec<Point> {
     if neighbours as f64 > DENSE * (count * count.saturating_sub(1)) as f64 && count > 3 {
         return ring(count, 1);
     }
-    // Stress has local minima, so rings in several orders are tried as starts.
+    // Stress has local minima, so a line and rings in several orders are tried as starts.
     let is_order = |&stride: &usize| (1..count).all(|node| node * stride % count != 0);
     let starts = (1..count.max(2)).filter(is_order).take(8).map(|stride| ring(count, stride));
-    let mut settled = starts.map(|start| settle(start, &distances));
-    let first = settled.next().unwrap_or_default();
+    let line = settle((0..count).map(|node| point(node as f64, 0.0)).collect(), &distances);
+    let settled = starts.map(|start| settle(start, &distances));
     let best =
-        settled.fold(first, |best, next| if next.1 < 0.98 * best.1 - 1e-3 { next } else { best });
+        settled.fold(line, |best, next| if next.1 < 0.98 * best.1 - 1e-3 { next } else { best });
     lay_flat(best.0)
 }
 

@@ -35,12 +35,17 @@ pub(super) fn document(title: &str, scene: &Scene) -> String {
     lines.extend(scene.frames.iter().map(frame));
     lines.extend(scene.strokes.iter().map(arrow));
     // Each arrow and its label take the colour of their node, which tells crossing arrows apart.
-    for stroke in &scene.strokes {
-        let Some(Text { text: label, area }) = &stroke.label else { continue };
+    let labels =
+        scene.strokes.iter().filter_map(|s| Some((s.label.as_ref()?, text_colour(s.source))));
+    let captions = scene
+        .frames
+        .iter()
+        .map(|frame| (&frame.caption, if frame.closed { CLOSED_FRAME } else { GREY }));
+    for (Text { text: label, area }, colour) in captions.chain(labels) {
         let is_tinted =
             scene.frames.iter().any(|frame| frame.closed && frame.area.holds(area.centre));
         lines.push(rectangle(*area, if is_tinted { CLOSED_FILL } else { WHITE }, ""));
-        lines.push(text(label, area.centre, LABEL_FONT, text_colour(stroke.source)));
+        lines.push(text(label, area.centre, LABEL_FONT, colour));
     }
     for (node, Text { text: name, area }) in scene.nodes.iter().enumerate() {
         lines.push(format!(
@@ -52,13 +57,13 @@ pub(super) fn document(title: &str, scene: &Scene) -> String {
     lines.join("\n") + "\n</svg>\n"
 }
 
-fn frame(Frame { area, caption, closed }: &Frame) -> String {
+fn frame(Frame { area, closed, .. }: &Frame) -> String {
     let (fill, colour, dashes) = match closed {
         true => (CLOSED_FILL, CLOSED_FRAME, "none"),
         false => (WHITE, GREY, "5 4"),
     };
     let outline = format!(r#" rx="10" stroke="{}" stroke-dasharray="{dashes}""#, hex(colour));
-    rectangle(*area, fill, &outline) + &text(&caption.text, caption.area.centre, LABEL_FONT, colour)
+    rectangle(*area, fill, &outline)
 }
 
 fn arrow(stroke: &Stroke) -> String {

@@ -5,7 +5,7 @@ use chain_core::{Chain, Evolution, Progress};
 use chain_plot::{Axis, Plot, Series, shorten};
 
 use super::Span;
-use crate::output::report::largest;
+use crate::output::report::roughly_largest;
 use crate::output::text::whole;
 
 const MAX_LINES: usize = 10;
@@ -36,7 +36,7 @@ impl Course<'_> {
     pub fn plot(&self, evolution: Evolution, from: &str, progress: Progress) -> Result<Plot> {
         let states = self.chain.states();
         let shown = self.states_to_show(evolution.current());
-        let first_log_time = self.first_log_time();
+        let first_log_time = self.first_log_time(evolution.current());
         let costly =
             states.len() > COSTLY_STATES && evolution.steps_to_advance(self.span.length()) == 0.0;
         let times = self.times(if costly { COSTLY_POINTS } else { POINTS }, first_log_time);
@@ -68,18 +68,19 @@ impl Course<'_> {
     /// The likeliest states at the start or at the end, in their own order.
     fn states_to_show(&self, start: &[f64]) -> Vec<usize> {
         let peaks: Vec<_> = start.iter().zip(self.end).map(|(a, b)| a.max(*b)).collect();
-        let mut shown = largest(&peaks, MAX_LINES);
+        let mut shown = roughly_largest(&peaks, MAX_LINES);
         shown.sort_unstable();
         shown
     }
 
     /// Where a logarithmic axis would start, if the span needs one.
-    fn first_log_time(&self) -> Option<f64> {
+    fn first_log_time(&self, start: &[f64]) -> Option<f64> {
         let (jumps_per_unit, first) = match self.span {
             Span::Steps(_) => (1.0, 1.0),
             Span::Time(_) => {
-                let fastest = self.chain.weights().row_sums().into_iter().fold(0.0, f64::max);
-                (fastest, 0.1 / fastest)
+                let rates = self.chain.weights().row_sums();
+                let rate: f64 = rates.iter().zip(start).map(|(rate, mass)| rate * mass).sum();
+                (rate, 0.01 / rate)
             }
         };
         (self.span.length() * jumps_per_unit > LINEAR_JUMPS).then_some(first)
