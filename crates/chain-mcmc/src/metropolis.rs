@@ -23,7 +23,8 @@ pub struct Proposal<C> {
 impl<C> Proposal<C> {
     /// A proposal that is as likely as its reverse.
     pub fn symmetric(change: C) -> Self {
-        Self { change, log_ratio: 0.0 }
+        // Unlike 0, adding −0 changes no double, so the compiler drops the addition.
+        Self { change, log_ratio: -0.0 }
     }
 }
 
