@@ -1,3 +1,25 @@
-//! Experiments and chores.
+//! Experiments and chores: `cargo xtask --help`.
 
-fn main() {}
+mod bench;
+mod experiment;
+mod package;
+mod workspace;
+
+use clap::Parser;
+
+/// Experiments and chores of the chain workspace
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    Experiment(experiment::Args),
+    Bench(bench::Args),
+    Package(package::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Experiment(args) => experiment::run(args),
+        Task::Bench(args) => bench::run(args),
+        Task::Package(args) => package::run(args),
+    }
+}
