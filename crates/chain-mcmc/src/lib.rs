@@ -23,6 +23,10 @@
 //! # Ok::<(), chain_mcmc::Error>(())
 //! ```
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/metropolis.md")]
+struct ManualPage;
+
 mod count;
 mod diagnostics;
 mod error;

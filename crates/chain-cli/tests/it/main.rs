@@ -1,7 +1,5 @@
 //! Runs the `chain` binary as its users do.
 
-#![allow(dead_code)]
-
 mod classes;
 mod count;
 mod draw;
@@ -9,6 +7,7 @@ mod evolve;
 mod frame;
 mod hardcore;
 mod input;
+mod manual;
 mod power;
 mod simulate;
 mod solving;
