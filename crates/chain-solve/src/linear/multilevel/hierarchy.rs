@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use chain_core::Weights;
 use rayon::prelude::*;
 
 use super::aggregate::{aggregate, coarsen, restrict};
