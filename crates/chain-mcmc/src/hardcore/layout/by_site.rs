@@ -59,7 +59,7 @@ impl BySite {
     /// Roughly the nanoseconds that a sweep of one chain takes.
     pub(crate) fn cost(&self) -> u64 {
         let lanes = self.rows.div_ceil(2);
-        let line = 16 + lanes / Word::LANES * 4 + lanes % Word::LANES;
+        let line = 10 + lanes / Word::LANES * 4 + lanes % Word::LANES * 2;
         (2 * self.lines * line + lanes + 80) as u64
     }
 
@@ -257,15 +257,13 @@ impl<S: Simd> Occupied<S> {
         coins: &mut Coins,
     ) {
         let simd = self.bytes.token();
+        let [a, b, c, d] = around;
         let mut done = 0;
-        while done < own.len() {
-            let own = &mut own[done..];
-            let [a, b, c, d] = around;
-            let around @ [a, b, c, d] = [&a[done..], &b[done..], &c[done..], &d[done..]];
+        while own.len() - done >= Word::LANES {
+            let (own, around) =
+                (&mut own[done..], [&a[done..], &b[done..], &c[done..], &d[done..]]);
             let wanted = own.len().min(Self::ROOM * Word::LANES);
-            if wanted >= Word::LANES
-                && let Some(generator) = coins.fair_source()
-            {
+            if let Some(generator) = coins.fair_source() {
                 let mut lanes = generator.load(simd);
                 done += self.update_words(
                     &mut own[..wanted],
@@ -286,12 +284,26 @@ impl<S: Simd> Occupied<S> {
                 #[inline(always)]
                 |index| u64x8::load_array_ref(simd, &words[index]),
             );
-            for index in whole..heads.len() {
-                own[index] = heads[index] & mask & !(a[index] | b[index] | c[index] | d[index]);
-                self.wide = self.wide.wrapping_add(own[index].count_ones().into());
+            for (index, heads) in (whole..).zip(&heads[whole..]) {
+                self.update_lane(own, around, index, heads & mask);
             }
             done += heads.len();
         }
+        for index in done..own.len() {
+            self.update_lane(own, around, index, coins.take::<u64>(instructions, 1)[0] & mask);
+        }
+    }
+
+    #[inline(always)]
+    fn update_lane(
+        &mut self,
+        own: &mut [u64],
+        [a, b, c, d]: [&[u64]; 4],
+        index: usize,
+        heads: u64,
+    ) {
+        own[index] = heads & !(a[index] | b[index] | c[index] | d[index]);
+        self.wide = self.wide.wrapping_add(own[index].count_ones().into());
     }
 
     /// Updates the whole words at the start of `own`, and returns how many lanes those are.
