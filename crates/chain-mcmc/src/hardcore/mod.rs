@@ -10,6 +10,7 @@ mod matrix;
 mod mixing;
 mod model;
 mod report;
+mod start;
 mod sweep;
 mod tally;
 mod textbook;

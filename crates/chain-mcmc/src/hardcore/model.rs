@@ -77,6 +77,12 @@ impl HardCore {
         if self.graph.is_bipartite() { 4 } else { 1 }
     }
 
+    /// The value for [`Kernel::persistence`]. An occupied vertex stays so for 1 + λ sweeps, and
+    /// nothing around it can change meanwhile.
+    pub fn persistence(&self) -> u64 {
+        (self.fugacity.0 / 2.0).clamp(1.0, 256.0) as u64
+    }
+
     /// Fills `values` for [`Trace::record`](crate::Trace::record), from the number of occupied
     /// vertices that each chain has on each [side](Graph::side).
     ///
@@ -99,28 +105,6 @@ impl HardCore {
                 *square = *order * *order;
                 *fourth = *square * *square;
             }
-        }
-    }
-}
-
-/// Where a chain starts.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Start {
-    /// With this side of a bipartite graph full.
-    Side(usize),
-    /// From [`Graph::crowded`], in favour of this side.
-    Crowded(usize),
-    /// From a random maximal set.
-    Random,
-}
-
-impl Start {
-    pub(super) fn of(graph: &Graph, chain: usize) -> Self {
-        match (graph.is_bipartite(), chain % 4 < 2) {
-            (true, true) => Self::Side(chain % 2),
-            (true, false) if graph.lattice().is_some() => Self::Side(chain % 2),
-            (false, true) => Self::Random,
-            (_, false) => Self::Crowded(chain % 2),
         }
     }
 }

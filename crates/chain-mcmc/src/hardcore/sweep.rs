@@ -4,7 +4,7 @@ use chain_core::{memory, stream};
 use fearless_simd::dispatch;
 
 use super::layout::Layout;
-use super::model::Start;
+use super::start::Start;
 use super::tally::{self, Tally};
 use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -17,9 +17,8 @@ use crate::{Kernel, Result, Settings, Trace};
 /// neighbour is occupied. Otherwise it becomes empty. A bipartite graph is taken side by side, and
 /// any other by the classes of a colouring.
 ///
-/// Chains start far apart. Of every four, two start with a different side full, or if the graph is not
-/// bipartite from random maximal sets. The other two take vertices of low degree first, and different
-/// sides among equals, which on a lattice again fills a side.
+/// Chains start far apart. On a bipartite lattice half have one side full, and half the other. Other
+/// graphs, and long narrow lattices, also get random maximal sets, and sets of low-degree vertices.
 ///
 /// # Examples
 /// Stepping a chain by hand:
@@ -80,7 +79,7 @@ impl Sweep {
         let (layout, cost) = Layout::choose(model.graph(), model.fugacity(), chains)?;
         let (graph, mut starts) = (model.graph(), Vec::new());
         if let Layout::ByChain(_) = layout {
-            for start in (0..4).map(|chain| Start::of(graph, chain)) {
+            for start in (0..Start::PERIOD).map(|chain| Start::of(model, chain)) {
                 match start {
                     _ if starts.iter().any(|(known, _)| *known == start) => {}
                     Start::Side(side) => starts.push((
@@ -134,7 +133,7 @@ impl Kernel for Sweep {
         check_range("chains in a state", chains.len() as u64, 1, self.group_size() as u64)?;
         let mut rng = stream(seed, chains.start as u64);
         let mut words = memory::zeroed(self.layout.words())?;
-        let start_of = |member| Start::of(self.model.graph(), chains.start + member);
+        let start_of = |member| Start::of(&self.model, chains.start + member);
         if (0..self.group_size()).any(|member| start_of(member) == Start::Random) {
             self.fill_at_random(&mut words, &mut rng);
         }
@@ -192,6 +191,10 @@ impl Kernel for Sweep {
 
     fn agree(&self, states: &[&SweepState]) -> bool {
         self.occupations(states).is_none_or(|occupations| occupations.agree())
+    }
+
+    fn persistence(&self) -> u64 {
+        self.model.persistence()
     }
 
     fn is_certain(&self) -> bool {

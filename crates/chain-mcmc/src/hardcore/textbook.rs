@@ -6,7 +6,7 @@ use rand::distr::Uniform;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::model::Start;
+use super::start::Start;
 use super::tally::{self, Tally};
 use super::{Configuration, Graph, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -151,7 +151,7 @@ impl Kernel for Textbook {
     fn start(&self, seed: u64, chains: Range<usize>) -> Result<TextbookState> {
         check_range("chains in a state", chains.len() as u64, 1, 1)?;
         let (graph, mut rng) = (self.model.graph(), stream(seed, chains.start as u64));
-        match Start::of(graph, chains.start) {
+        match Start::of(&self.model, chains.start) {
             _ if self.is_certain() => self.start_with(0..0, rng),
             Start::Side(side) => self.start_on(side, rng),
             Start::Crowded(side) => self.start_with(graph.crowded(side)?.occupied(), rng),
@@ -195,6 +195,10 @@ impl Kernel for Textbook {
 
     fn agree(&self, states: &[&TextbookState]) -> bool {
         self.occupations(states).is_none_or(|occupations| occupations.agree())
+    }
+
+    fn persistence(&self) -> u64 {
+        self.model.persistence()
     }
 
     fn is_certain(&self) -> bool {

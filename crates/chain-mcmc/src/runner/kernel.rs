@@ -90,6 +90,12 @@ pub trait Kernel: Sync {
         true
     }
 
+    /// How many times longer than usual a run must at least be, if the chains are known to be sluggish.
+    /// Diagnostics cannot see a change that has had no time to begin.
+    fn persistence(&self) -> u64 {
+        1
+    }
+
     /// Whether the target has a single state. Otherwise, chains that never move are stuck.
     fn is_certain(&self) -> bool {
         false

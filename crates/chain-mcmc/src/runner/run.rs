@@ -12,7 +12,7 @@ use crate::{Result, Summary};
 const LEAST_BURN_IN: u64 = 128;
 /// An open run first takes this many nanoseconds, as judging it takes about as long.
 const FIRST_WORK: u64 = 500_000;
-const FIRST_STEPS: (u64, u64) = (256, 4096);
+const MOST_FIRST_STEPS: u64 = 4096;
 const DEFAULT_WORK: u64 = 20_000_000_000;
 const LEAST_MAX_STEPS: u64 = 4096;
 /// The batches kept of all chains together, and the limits on those of each.
@@ -53,21 +53,23 @@ impl<S: Send> Run<S> {
         let groups = chains.div_ceil(group);
         let cost = kernel.cost().max(1).saturating_mul(groups as u64);
 
-        let first = (FIRST_WORK / cost).clamp(FIRST_STEPS.0, FIRST_STEPS.1);
-        let steps = settings
-            .steps
-            .unwrap_or(first.min(settings.max_steps.map_or(first, |most| most.div_ceil(2))));
+        let allowed = settings.max_steps.unwrap_or((DEFAULT_WORK / cost).max(LEAST_MAX_STEPS));
+        let least_burn_in = LEAST_BURN_IN.saturating_mul(kernel.persistence().max(1));
+        let first = (FIRST_WORK / cost).min(MOST_FIRST_STEPS).max(least_burn_in.saturating_mul(2));
+        let steps = settings.steps.unwrap_or(first.min(allowed.div_ceil(2)));
         check_range("steps", steps, 1, i64::MAX as u64)?;
-        let burn_in = settings.burn_in.unwrap_or((steps / 10).max(LEAST_BURN_IN.min(steps)));
+        let burn_in = settings.burn_in.unwrap_or((steps / 10).max(least_burn_in.min(steps)));
         check_work((steps as f64 + burn_in as f64) * cost as f64)?;
         let max_steps = match (settings.steps, settings.max_steps) {
             (Some(_), _) => burn_in + steps,
             (None, Some(most)) => most,
-            (None, None) => burn_in + (DEFAULT_WORK / cost).max(LEAST_MAX_STEPS),
+            (None, None) => settings.burn_in.unwrap_or(0) + allowed,
         };
 
         // The traces, and the copies of one observable that the diagnostics make.
-        let draws = (chains * (batches(chains) + 3) * (kernel.observables() + 9)) as f64;
+        let draws = (chains
+            * ((batches(chains) as u64).min(max_steps) as usize + 3)
+            * (kernel.observables() + 9)) as f64;
         memory::ensure(groups as f64 * kernel.bytes() as f64 + draws * size_of::<f64>() as f64)?;
         let jobs = (0..chains).step_by(group).map(|first| {
             let members = first..chains.min(first + group);

@@ -11,7 +11,7 @@ pub struct Settings {
     /// time that it has not, all steps so far become burn-in, and twice as many are taken afresh.
     pub steps: Option<u64>,
     /// The steps of each chain that are dropped first. By default a tenth of `steps`, and no fewer
-    /// than 128 unless `steps` is.
+    /// than 128 times the kernel's [persistence](crate::Kernel::persistence) unless `steps` is.
     pub burn_in: Option<u64>,
     /// The most steps of each chain, burn-in included, when `steps` is not given. By default what
     /// the kernel expects to take one core 20 seconds, but no fewer than 4096.

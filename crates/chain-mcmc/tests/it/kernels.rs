@@ -1,6 +1,7 @@
 use chain_core::Progress;
 use chain_mcmc::{
-    Fugacity, HardCore, HardCoreKernel, Kernel, Report, Settings, Sweep, Textbook, Watch,
+    ExactCount, Fugacity, HardCore, HardCoreKernel, Kernel, Report, Settings, Sweep, Textbook,
+    Watch,
 };
 
 use crate::{enumerate, from_edges, model};
@@ -115,6 +116,22 @@ fn chains_stuck_on_different_sides_give_no_estimate() {
             assert_eq!(report.density, None);
             assert!(report.burn_in + report.sweeps <= 3000);
         }
+    }
+}
+
+#[test]
+fn a_slow_drift_that_both_sides_share_is_no_convergence() {
+    for name in ["grid:2x300", "cycle:1000", "complete:20"] {
+        let model = model(name, 100.0);
+        let truth =
+            ExactCount::new(model.graph()).unwrap().partition(model.fugacity()).unwrap().density;
+        let report = run(&Sweep::new(&model).unwrap(), Settings::new(1).with_max_steps(30_000));
+        assert!(
+            report
+                .density
+                .is_none_or(|found| (found.mean - truth).abs() < 5.0 * found.standard_error),
+            "{name}"
+        );
     }
 }
 

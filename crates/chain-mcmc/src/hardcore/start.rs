@@ -1,0 +1,44 @@
+//! Where chains start. A run can only notice a slow mode along which its starts differ.
+
+use super::HardCore;
+
+/// Above this fugacity the square lattice is ordered.
+const CRITICAL_FUGACITY: f64 = 3.796;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    /// With this side of a bipartite graph full.
+    Side(usize),
+    /// From [`Graph::crowded`](super::Graph::crowded), in favour of this side.
+    Crowded(usize),
+    /// From a random maximal set.
+    Random,
+}
+
+impl Start {
+    /// The pattern repeats after this many chains.
+    pub(super) const PERIOD: usize = 8;
+
+    pub(super) fn of(model: &HardCore, chain: usize) -> Self {
+        let graph = model.graph();
+        match (graph.is_bipartite(), chain % 4) {
+            (false, 0 | 1) => Self::Random,
+            (false, _) => Self::Crowded(chain % 2),
+            (true, 3) if may_have_walls(model) => Self::Random,
+            (true, 2) if graph.lattice().is_none() => Self::Crowded(chain / 4 % 2),
+            (true, _) => Self::Side(chain % 2),
+        }
+    }
+}
+
+/// Whether the model may have both sides full in different places. Chains that start with one side
+/// full can take very long to make the walls between those, and agree with each other meanwhile.
+/// Elsewhere a random start would only be slow to lose its walls.
+fn may_have_walls(model: &HardCore) -> bool {
+    let Some(lattice) = model.graph().lattice() else { return true };
+    let (width, length) = (lattice.rows.min(lattice.columns), lattice.rows.max(lattice.columns));
+    // A wall across the lattice costs about half a particle for each site of its width.
+    let weight =
+        (CRITICAL_FUGACITY / model.fugacity().get()).sqrt().powi(width.min(1 << 20) as i32);
+    length >= 3 * width && length as f64 * weight > 1e-4
+}
