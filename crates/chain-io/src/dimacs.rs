@@ -24,27 +24,16 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
     check_state_count(vertices, MAX_STATES).map_err(|error| error.at(line.number))?;
     text.consume(&line);
 
-    let (mut entries, numbers) = (Entries::default(), 1..vertices + 1);
-    text.parse_blocks(
-        &mut entries,
-        |whole, block, part: &mut Entries| {
-            part.restart(whole);
-            let mut words = Words::new(block);
-            while words.next_line(COMMENT) {
-                match words.word() {
-                    b"e" | b"a" => read_edge(&mut words, &numbers, part)?,
-                    // The weights of vertices, and what the generator of the graph noted.
-                    b"n" | b"d" | b"v" | b"x" => words.skip_line(),
-                    _ => {
-                        return Err(Error::malformed("the line starts with none of c, e and n")
-                            .at(words.line));
-                    }
-                }
-            }
+    let numbers = 1..vertices + 1;
+    let entries = Entries::read(text, COMMENT, None, |words, part| match words.word() {
+        b"e" | b"a" => read_edge(words, &numbers, part),
+        // The weights of vertices, and what the generator of the graph noted.
+        b"n" | b"d" | b"v" | b"x" => {
+            words.skip_line();
             Ok(())
-        },
-        |whole, block, part| whole.append(part, block.scale),
-    )?;
+        }
+        _ => Err(Error::malformed("the line starts with none of c, e and n").at(words.line)),
+    })?;
     // Published files count an edge once or twice, however often they list it.
     let listed = entries.len() as u64;
     if listed < promised && 2 * listed != promised {

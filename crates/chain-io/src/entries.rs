@@ -1,11 +1,13 @@
 //! The entries of a matrix, in the order of the file.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::limits::{append, make_room};
 use crate::sort::sort_by_place;
-use crate::text::{Number, Spelling};
+use crate::text::{Block, Number, Spelling, Text, Words};
 
 /// Past this many fractions, the file is taken to be exact throughout.
 const MAX_FRACTIONS: usize = 1 << 16;
@@ -41,13 +43,44 @@ impl Entries {
         self.values.len()
     }
 
-    /// Starts again, knowing what `whole` knows of the spelling.
-    pub fn restart(&mut self, whole: &Self) {
+    /// Reads each line that is no `comment` with `read_line`. If the lines are `from to value`, with
+    /// the states among `triples`, most of them take a quicker way.
+    pub fn read(
+        text: Text,
+        comment: u8,
+        triples: Option<&Range<u64>>,
+        read_line: impl Fn(&mut Words, &mut Self) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        let mut entries = Self::default();
+        let parse = |block: &Block, part: &mut Self| {
+            part.restart(&Spelling::default());
+            let mut words = Words::new(block);
+            while words.next_line(comment) {
+                read_line(&mut words, part)?;
+                if let Some(numbers) = triples.filter(|_| part.spelling.is_fine())
+                    && words.next_line(comment)
+                {
+                    let Self { sources, targets, values, .. } = part;
+                    words.usual_entries(numbers, |from, to, value| {
+                        sources.push(from);
+                        targets.push(to);
+                        values.push(value);
+                    });
+                }
+            }
+            Ok(())
+        };
+        text.parse_blocks(parse, |part, scale| entries.append(part, scale))?;
+        Ok(entries)
+    }
+
+    /// Starts again, to read numbers as `spelling` does.
+    pub fn restart(&mut self, spelling: &Spelling) {
         self.sources.clear();
         self.targets.clear();
         self.values.clear();
         self.remarks.clear();
-        self.spelling.clone_from(&whole.spelling);
+        self.spelling.merge(spelling);
     }
 
     #[inline(always)]

@@ -110,8 +110,7 @@ impl Labels {
         let first = states.first_number().unwrap_or(0) as u64;
         let numbers = first..first + states.len() as u64;
         text.parse_blocks(
-            &mut self.states,
-            |_, block, part: &mut Vec<(u32, u32)>| {
+            |block, part: &mut Vec<(u32, u32)>| {
                 let mut words = Words::new(block);
                 while words.next_line(b'#') {
                     let state = words.state_with_colon(&numbers)?;
@@ -126,9 +125,10 @@ impl Labels {
                 }
                 Ok(())
             },
-            |whole, _, part| {
-                part.drain(..)
-                    .try_for_each(|(label, state)| append(&mut whole[label as usize], &[state]))
+            |part, _| {
+                part.drain(..).try_for_each(|(label, state)| {
+                    append(&mut self.states[label as usize], &[state])
+                })
             },
         )?;
         for states in &mut self.states {

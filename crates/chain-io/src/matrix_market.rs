@@ -5,7 +5,7 @@ use chain_core::{States, memory};
 use crate::entries::Entries;
 use crate::limits::check_state_count;
 use crate::listing::{Listing, Traits, says_directed};
-use crate::text::{Line, Number, Text, Words};
+use crate::text::{Line, Number, Text};
 use crate::{Error, Result};
 
 const COMMENT: u8 = b'%';
@@ -84,32 +84,20 @@ fn parse_sizes(line: &Line, banner: Banner) -> Result<(u64, u64)> {
 }
 
 fn read_entries(text: Text, banner: Banner, size: u64) -> Result<Entries> {
-    let (mut entries, numbers) = (Entries::default(), 1..size + 1);
-    text.parse_blocks(
-        &mut entries,
-        |whole, block, part: &mut Entries| {
-            part.restart(whole);
-            let mut words = Words::new(block);
-            while words.next_line(COMMENT) {
-                if banner.array {
-                    let number = words.number(&mut part.spelling)?;
-                    part.push_value(number, words.line);
-                    continue;
-                }
-                let (from, to) = (words.state(&numbers)?, words.state(&numbers)?);
-                let number = if banner.pattern {
-                    Number::Decimal(1.0)
-                } else {
-                    words.number(&mut part.spelling)?
-                };
-                part.push(from, to, number, words.line);
-                words.end_line(COMMENT)?;
-            }
-            Ok(())
-        },
-        |whole, block, part| whole.append(part, block.scale),
-    )?;
-    Ok(entries)
+    let numbers = 1..size + 1;
+    let triples = (!banner.array && !banner.pattern).then_some(&numbers);
+    Entries::read(text, COMMENT, triples, |words, part| {
+        if banner.array {
+            let number = words.number(&mut part.spelling)?;
+            part.push_value(number, words.line);
+            return Ok(());
+        }
+        let (from, to) = (words.state(&numbers)?, words.state(&numbers)?);
+        let number =
+            if banner.pattern { Number::Decimal(1.0) } else { words.number(&mut part.spelling)? };
+        part.push(from, to, number, words.line);
+        words.end_line(COMMENT)
+    })
 }
 
 /// Compares the entries that a header promised with those that came.

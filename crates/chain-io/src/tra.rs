@@ -9,7 +9,7 @@ use crate::entries::Entries;
 use crate::limits::check_state_count;
 use crate::listing::{Listing, Traits};
 use crate::matrix_market::check_count;
-use crate::text::{Text, Words, parse_number, whole_number};
+use crate::text::{Text, whole_number};
 use crate::{Error, Result};
 
 const COMMENT: u8 = b'#';
@@ -74,32 +74,16 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
     let header = read_header(&mut text)?;
     let most = check_state_count(header.states.unwrap_or(MAX_STATES as u64), MAX_STATES)?;
     let numbers = header.first..header.first + most as u64;
-    let mut entries = Entries::default();
-    text.parse_blocks(
-        &mut entries,
-        |whole, block, part: &mut Entries| {
-            part.restart(whole);
-            let mut words = Words::new(block);
-            while words.next_line(COMMENT) {
-                let (from, to) = (words.state(&numbers)?, words.state(&numbers)?);
-                let number = words.number(&mut part.spelling)?;
-                part.push(from, to, number, words.line);
-                if !words.line_is_done(COMMENT) {
-                    // An action's name may follow. A fourth number means that the second was a choice.
-                    if str::from_utf8(words.word())
-                        .ok()
-                        .and_then(parse_number)
-                        .is_some_and(f64::is_finite)
-                    {
-                        return Err(not_a_chain().at(words.line));
-                    }
-                    words.end_line(COMMENT)?;
-                }
-            }
-            Ok(())
-        },
-        |whole, block, part| whole.append(part, block.scale),
-    )?;
+    let entries = Entries::read(text, COMMENT, Some(&numbers), |words, part| {
+        let (from, to) = (words.state(&numbers)?, words.state(&numbers)?);
+        let number = words.number(&mut part.spelling)?;
+        part.push(from, to, number, words.line);
+        // An action's name may follow. A fourth number means that the second was a choice.
+        if !words.line_is_done(COMMENT) && matches!(words.word(), [b'0'..=b'9' | b'.' | b'-', ..]) {
+            return Err(not_a_chain().at(words.line));
+        }
+        words.end_line(COMMENT)
+    })?;
     if let Some(promised) = header.transitions {
         check_count(promised, entries.len())?;
     }

@@ -193,8 +193,9 @@ fn log(head: &Head, column: &str, options: &FitOptions) -> Result<(usize, Arrang
             .filter(|name| numbered_column(name).is_none() && named_column(record, name).is_some())
             .count()
     };
-    let rank = |index: &usize| {
-        (matches(&head.records[*index]), (head.records[*index].count() + 1).min(usual_width.max(3)))
+    let rank = |index: &usize| match &head.records[*index] {
+        record if matches(record) > 0 => (matches(record), 0),
+        record => (0, (record.count() + 1).min(usual_width.max(3))),
     };
     let index = (0..head.records.len().min(20)).rev().max_by_key(rank).unwrap_or(0);
     let top = &head.records[index];
@@ -242,11 +243,12 @@ fn log(head: &Head, column: &str, options: &FitOptions) -> Result<(usize, Arrang
             }),
         ));
     }
-    if !has_header
-        && options.file.header.is_none()
-        && !data[1..].iter().any(|row| row.cell(state) == top.cell(state))
-        && !top.has_number()
-    {
+    let is_new_words =
+        || !top.has_number() && !data[1..].iter().any(|row| row.cell(state) == top.cell(state));
+    // pandas numbers the columns that have no names.
+    let is_numbering = top.end() > 2
+        && top.filled().enumerate().all(|(number, column)| top.cell(column) == number.to_string());
+    if !has_header && options.file.header.is_none() && (is_numbering || is_new_words()) {
         let message = "the first row could hold the names of the columns: say so with --header yes or --header no";
         return Err(Error::ambiguous(message).at(top.line));
     }

@@ -6,6 +6,7 @@ use super::FitOptions;
 use super::tally::Tally;
 use crate::numpy::Array;
 use crate::source::Store;
+use crate::text::NameTable;
 use crate::{Error, Result};
 
 /// Numbers below this find their value by index.
@@ -19,7 +20,7 @@ struct Values {
 
 impl Values {
     #[inline]
-    fn get(&mut self, number: i64, tally: &mut Tally) -> Result<u32> {
+    fn get(&mut self, number: i64, names: &mut NameTable) -> Result<u32> {
         let direct = usize::try_from(number).ok().and_then(|index| self.direct.get_mut(index));
         if let Some(value) =
             direct.as_ref().map_or_else(|| self.others.get(&number).copied(), |slot| **slot)
@@ -31,7 +32,7 @@ impl Values {
                 "the array holds a value that is not a whole number, so it is no sequence of states",
             ));
         }
-        let value = tally.names.intern(itoa::Buffer::new().format(number))?;
+        let value = names.intern(itoa::Buffer::new().format(number))?;
         match direct {
             Some(slot) => *slot = Some(value),
             None => drop(self.others.insert(number, value)),
@@ -40,7 +41,12 @@ impl Values {
     }
 }
 
-pub(super) fn read(store: &Store, options: &FitOptions, tally: &mut Tally) -> Result<()> {
+pub(super) fn read(
+    store: &Store,
+    options: &FitOptions,
+    names: &mut NameTable,
+    tally: &mut Tally,
+) -> Result<()> {
     if options.column.is_some() || options.by.is_some() || options.order_by.is_some() {
         return Err(Error::unsupported(
             "an array has no columns for --column, --by or --order-by to name",
@@ -60,7 +66,7 @@ pub(super) fn read(store: &Store, options: &FitOptions, tally: &mut Tally) -> Re
     let mut values = Values { direct: vec![None; DIRECT], others: HashMap::default() };
     let mut left = length;
     let mut push = |number: i64| {
-        let value = values.get(number, tally)?;
+        let value = values.get(number, names)?;
         tally.push(0, value)?;
         left -= 1;
         if left == 0 {

@@ -17,25 +17,33 @@ struct Part {
     unresolved: Unresolved,
 }
 
-pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tally) -> Result<()> {
+pub(super) fn read(
+    text: Text,
+    plan: &LinesPlan,
+    source: Source,
+    names: &mut NameTable,
+    tally: &mut Tally,
+) -> Result<()> {
     // Empty cells wait, since at the end of a sequence they are only padding.
     let (mut waiting, mut begun) = (0u64, false);
     let (mut first, mut recurs) = (None, false);
-    text.parse_blocks(
-        tally,
-        |tally, block, part| {
-            parse(block, plan, &tally.names, part)?;
-            tally.names.retry(&mut part.unresolved);
-            Ok(())
+    text.parse_naming(
+        names,
+        |names, block, part| {
+            parse(block, plan, names, part).map(|()| names.retry(&mut part.unresolved))
         },
-        |tally, _, part: &mut Part| {
-            tally.names.resolve(part.values.iter_mut(), &mut part.unresolved)?;
+        |names, part: &mut Part| names.resolve(part.values.iter_mut(), &mut part.unresolved),
+        |part, _| {
             if !recurs && let Some(&value) = part.values.first() {
                 let later = &part.values[usize::from(first.is_none())..];
                 recurs = later.contains(first.get_or_insert(value));
             }
             let is_state = |value: u32| value != END && value != Tally::EMPTY;
-            for run in part.values.chunk_by(|&value, &next| is_state(value) && is_state(next)) {
+            let is_one_run = part.values.iter().fold(true, |all, &value| all & is_state(value));
+            for run in part
+                .values
+                .chunk_by(|&value, &next| is_one_run || (is_state(value) && is_state(next)))
+            {
                 match run[0] {
                     Tally::EMPTY => waiting += u64::from(begun),
                     END => {
@@ -54,9 +62,9 @@ pub(super) fn read(text: Text, plan: &LinesPlan, source: Source, tally: &mut Tal
         },
     )?;
     if let Some(first) =
-        first.filter(|&first| plan.may_have_header && !recurs && !tally.is_missing(first))
+        first.filter(|&first| plan.may_have_header && !recurs && !tally.missing().contains(&first))
     {
-        let name = quoted(tally.names.names().get(first as usize));
+        let name = quoted(names.names().get(first as usize));
         let message = format!(
             "{source} starts with {name}, which never recurs: it is counted as a state, but if it is a header, --header yes leaves it out"
         );
@@ -72,6 +80,11 @@ fn parse(block: &Block, plan: &LinesPlan, names: &NameTable, part: &mut Part) ->
     let mut records = Records::new(block.text()?, block.first_line, plan.dialect);
     if let Some(column) = plan.column {
         loop {
+            while column == 0
+                && let Some(name) = records.next_plain_cell()
+            {
+                values.push(names.look_up(name, unresolved));
+            }
             let (mut at, mut value) = (0, Tally::EMPTY);
             let more = records.next_with(|cell| {
                 if at == column {

@@ -1,5 +1,7 @@
 //! Tables of events: a column of states, and perhaps one of sequences and one of times.
 
+use std::ops::Range;
+
 use super::FitOptions;
 use super::arrangement::LogPlan;
 use super::ordered::Events;
@@ -10,12 +12,8 @@ use crate::text::{Block, NameTable, Text, Unresolved};
 use crate::wording::counted;
 use crate::{Error, Result};
 
-struct Whole<'a> {
-    tally: &'a mut Tally,
-    groups: NameTable,
-    /// The events so far, if they must be put in order.
-    events: Events,
-}
+/// The names of the states, and of the sequences.
+type Names<'a> = (&'a mut NameTable, NameTable);
 
 #[derive(Default)]
 struct Part {
@@ -28,6 +26,7 @@ pub(super) fn read(
     text: Text,
     plan: &LogPlan,
     options: &FitOptions,
+    states: &mut NameTable,
     tally: &mut Tally,
 ) -> Result<()> {
     let in_column =
@@ -37,40 +36,47 @@ pub(super) fn read(
         .map(|_| Clocks::new(&plan.first_times, plan.spelling.clone(), options))
         .transpose()
         .map_err(in_column)?;
-    let mut whole = Whole {
-        tally,
-        groups: NameTable::default(),
-        events: Events { clocks: clocks.unwrap_or_default(), ..Events::default() },
-    };
-    text.parse_blocks(
-        &mut whole,
-        |whole, block, part| parse(block, plan, whole, part),
-        |whole, _, part: &mut Part| {
-            let Events { values, groups, .. } = &mut part.events;
-            whole.tally.names.resolve(values.iter_mut(), &mut part.new_states)?;
-            whole.groups.resolve(groups.iter_mut(), &mut part.new_groups)?;
+    let (clocks, missing) = (clocks.unwrap_or_default(), tally.missing());
+    let (mut names, mut events) = ((states, NameTable::default()), Events::default());
+    events.restart(&clocks);
+    text.parse_naming(
+        &mut names,
+        |names, block, part: &mut Part| {
+            part.events.restart(&clocks);
+            parse(block, plan, names, &missing, part)
+        },
+        |(states, groups), part| {
+            states.resolve(part.events.values.iter_mut(), &mut part.new_states)?;
+            groups.resolve(part.events.groups.iter_mut(), &mut part.new_groups)
+        },
+        |part, _| {
             if plan.time.is_some() {
-                return whole.events.append(&part.events).map_err(in_column);
+                return events.append(&part.events).map_err(in_column);
             }
+            let Events { values, groups, .. } = &part.events;
             groups
                 .iter()
                 .zip(values)
-                .try_for_each(|(&group, value)| whole.tally.push(group as usize, *value))
+                .try_for_each(|(&group, &value)| tally.push(group as usize, value))
         },
     )?;
-    whole.tally.notices.extend(whole.groups.lookalikes(0, "sequences"));
+    let (_, groups) = names;
+    tally.notices.extend(groups.lookalikes(0, "sequences"));
     if plan.time.is_some() {
-        let Whole { tally, groups, events } = whole;
-        return events
-            .count_in_order(groups.into_names().len().max(1), options, tally)
-            .map_err(in_column);
+        let group_count = groups.into_names().len().max(1);
+        return events.count_in_order(group_count, options, tally).map_err(in_column);
     }
-    whole.tally.close_all()
+    tally.close_all()
 }
 
-fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Result<()> {
-    let (names, events) = (&whole.tally.names, &mut part.events);
-    events.restart(&whole.events);
+fn parse(
+    block: &Block,
+    plan: &LogPlan,
+    (names, groups): &Names,
+    missing: &Range<u32>,
+    part: &mut Part,
+) -> Result<()> {
+    let events = &mut part.events;
     let (mut records, mut cells) =
         (Records::new(block.text()?, block.first_line, plan.dialect), Vec::new());
     while records.next_filled(&mut cells)? {
@@ -91,7 +97,7 @@ fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Resul
         }
         if group.is_some_and(|group| group.is_empty()) || time.is_some_and(|time| time.is_empty()) {
             // With no state either, the row is one of totals or notes.
-            if names.find(&state.name()).is_some_and(|value| whole.tally.is_missing(value)) {
+            if names.find(&state.name()).is_some_and(|value| missing.contains(&value)) {
                 continue;
             }
             let option =
@@ -102,15 +108,15 @@ fn parse(block: &Block, plan: &LogPlan, whole: &Whole, part: &mut Part) -> Resul
             .at(records.line));
         }
         events.values.push(names.look_up(&state.name(), &mut part.new_states));
-        events.groups.push(
-            group.map_or(0, |group| whole.groups.look_up(&group.name(), &mut part.new_groups)),
-        );
+        events
+            .groups
+            .push(group.map_or(0, |group| groups.look_up(&group.name(), &mut part.new_groups)));
         if let Some(time) = time {
             events.clocks.push(time.text, records.line);
         }
     }
     names.retry(&mut part.new_states);
-    whole.groups.retry(&mut part.new_groups);
+    groups.retry(&mut part.new_groups);
     Ok(())
 }
 

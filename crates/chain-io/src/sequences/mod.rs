@@ -17,7 +17,7 @@ use chain_graph::Classes;
 pub use period::Period;
 
 use crate::table::sheet_as_text;
-use crate::text::Text;
+use crate::text::{NameTable, Text};
 use crate::wording::{self, counted, listed};
 use crate::{DeadEnds, Error, FileOptions, Format, LoadedChain, Notice, Result, Source};
 use arrangement::Arrangement;
@@ -129,18 +129,24 @@ fn fit_all(sources: &[Source], options: &FitOptions) -> Result<Fitted> {
     if options.rows && (options.column.is_some() || options.order_by.is_some()) {
         return Err(Error::unsupported("--rows takes neither --column nor --order-by"));
     }
-    let mut tally = Tally::new(options)?;
+    let mut names = NameTable::default();
+    let mut tally = Tally::new(options, &mut names)?;
     for &source in sources {
-        read(source, options, &mut tally).map_err(|error| error.in_file(source))?;
+        read(source, options, &mut names, &mut tally).map_err(|error| error.in_file(source))?;
     }
-    estimate(tally, options).map_err(|error| error.in_file(listed(sources.iter())))
+    estimate(names, tally, options).map_err(|error| error.in_file(listed(sources.iter())))
 }
 
-fn read(source: Source, options: &FitOptions, tally: &mut Tally) -> Result<()> {
+fn read(
+    source: Source,
+    options: &FitOptions,
+    names: &mut NameTable,
+    tally: &mut Tally,
+) -> Result<()> {
     let mut text = match crate::read::open(source, &options.file)? {
         (stream, Format::Csv | Format::Tsv) => Text::new(stream, options.file.encoding),
         (stream, Format::Xlsx) => sheet_as_text(stream, &options.file)?,
-        (stream, Format::Npy) => return arrays::read(&stream.into_store()?, options, tally),
+        (stream, Format::Npy) => return arrays::read(&stream.into_store()?, options, names, tally),
         _ => {
             return Err(Error::unsupported(
                 "sequences are read from .csv, .tsv, .txt, .xlsx and .npy files",
@@ -148,13 +154,13 @@ fn read(source: Source, options: &FitOptions, tally: &mut Tally) -> Result<()> {
         }
     };
     match arrangement::find(&mut text, options)? {
-        Arrangement::Lines(plan) => lines::read(text, &plan, source, tally),
-        Arrangement::Log(plan) => log::read(text, &plan, options, tally),
+        Arrangement::Lines(plan) => lines::read(text, &plan, source, names, tally),
+        Arrangement::Log(plan) => log::read(text, &plan, options, names, tally),
     }
 }
 
-fn estimate(tally: Tally, options: &FitOptions) -> Result<Fitted> {
-    let (mut counts, sequences, mut notices) = tally.finish()?;
+fn estimate(names: NameTable, tally: Tally, options: &FitOptions) -> Result<Fitted> {
+    let (mut counts, sequences, mut notices) = tally.finish(names)?;
     if options.largest_class {
         counts = largest_class(counts, &mut notices)?;
     }

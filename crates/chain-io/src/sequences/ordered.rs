@@ -94,10 +94,10 @@ impl Order {
 }
 
 impl Events {
-    pub fn restart(&mut self, whole: &Self) {
+    pub fn restart(&mut self, clocks: &Clocks) {
         self.values.clear();
         self.groups.clear();
-        self.clocks.restart(&whole.clocks);
+        self.clocks.restart(clocks);
     }
 
     pub fn append(&mut self, part: &Self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! From names to counts: gaps, and the states before and after each sequence.
 
+use std::ops::Range;
+
 use chain_core::{Counter, Counts, States};
 
 use super::FitOptions;
@@ -9,10 +11,11 @@ use crate::text::NameTable;
 use crate::wording::{counted, listed, quoted};
 use crate::{Error, Notice, Result};
 
-/// The first names in the table are the missing values, then the start and the end; the states that
+/// The first names in the table of names are the missing values, then the start and the end; the states that
 /// the files hold follow. A *value* is a number in this table.
 pub(super) struct Tally {
-    pub names: NameTable,
+    /// The names of the start and the end.
+    reserved: Vec<String>,
     missing: u32,
     start: Option<u32>,
     end: Option<u32>,
@@ -31,8 +34,8 @@ impl Tally {
     /// The value of an empty cell.
     pub const EMPTY: u32 = 0;
 
-    pub fn new(options: &FitOptions) -> Result<Self> {
-        let mut names = NameTable::default();
+    /// `names` must be empty.
+    pub fn new(options: &FitOptions, names: &mut NameTable) -> Result<Self> {
         for missing in [""].into_iter().chain(options.missing.iter().map(|name| name.trim())) {
             names.intern(missing)?;
         }
@@ -50,7 +53,7 @@ impl Tally {
         );
         Ok(Self {
             first_observed: names.names().len() as u32,
-            names,
+            reserved: options.start.iter().chain(&options.end).cloned().collect(),
             missing,
             start,
             end,
@@ -63,8 +66,9 @@ impl Tally {
         })
     }
 
-    pub fn is_missing(&self, value: u32) -> bool {
-        value < self.missing
+    /// The values that break a sequence.
+    pub fn missing(&self) -> Range<u32> {
+        0..self.missing
     }
 
     /// Takes the next value of a sequence.
@@ -79,31 +83,30 @@ impl Tally {
     /// Takes the next values of a sequence.
     pub fn push_all(&mut self, sequence: usize, values: &[u32]) -> Result<()> {
         let (first_observed, missing) = (self.first_observed, self.missing);
-        for run in values.split_inclusive(|&value| value < first_observed) {
-            let Some((&last, states)) = run.split_last() else { continue };
-            self.begin(sequence)?;
-            self.counter.observe_all(sequence, states.iter().map(|value| value - missing))?;
-            self.push(sequence, last)?;
+        // No early exit, so that the test is vectorised.
+        if !values.iter().fold(!values.is_empty(), |all, &value| all & (value >= first_observed)) {
+            return values.iter().try_for_each(|&value| self.push(sequence, value));
         }
-        Ok(())
+        self.begin(sequence)?;
+        Ok(self.counter.observe_all(sequence, values.iter().map(|value| value - missing))?)
     }
 
     /// Takes the same value `times` times. A missing one breaks the sequence even if that is never.
     pub fn push_repeated(&mut self, sequence: usize, value: u32, times: u64) -> Result<()> {
         self.begin(sequence)?;
-        if self.is_missing(value) {
+        if value < self.missing {
             self.gaps += 1;
             self.counter.interrupt(sequence);
             return Ok(());
         }
         if value < self.first_observed {
-            let name = quoted(self.names.names().get(value as usize));
+            let name = quoted(&self.reserved[(value - self.missing) as usize]);
             return Err(Error::invalid(format!(
                 "--start and --end need new names, and the data have a state {name}"
             )));
         }
         if let Some(sampled) = &mut self.sampled {
-            sampled.resize(self.names.names().len(), false);
+            sampled.resize(sampled.len().max(value as usize + 1), false);
             sampled[value as usize] |= times > 0;
         }
         Ok(self.counter.observe_repeated(sequence, value - self.missing, times)?)
@@ -135,9 +138,9 @@ impl Tally {
     }
 
     /// The counts, the number of sequences, and what was assumed.
-    pub fn finish(mut self) -> Result<(Counts, u64, Vec<Notice>)> {
-        self.notices.extend(self.names.lookalikes(self.first_observed as usize, "states"));
-        let names = self.names.into_names();
+    pub fn finish(mut self, names: NameTable) -> Result<(Counts, u64, Vec<Notice>)> {
+        self.notices.extend(names.lookalikes(self.first_observed as usize, "states"));
+        let names = names.into_names();
         let observed = self.first_observed..names.len() as u32;
         if observed.is_empty() {
             return Err(Error::invalid("there are no states: every value is missing"));

@@ -271,23 +271,15 @@ impl Clocks {
         Ok(Self { all: forms.into_iter().map(clock).collect(), spelling })
     }
 
-    /// Starts again with no moments, and the forms that `whole` has left.
-    pub fn restart(&mut self, whole: &Self) {
-        self.all.retain(|clock| whole.all.iter().any(|other| other.form == clock.form));
+    /// Starts again with no moments: the first time as `fresh`, and later with the misfits known.
+    pub fn restart(&mut self, fresh: &Self) {
         if self.all.is_empty() {
-            let emptied = |clock: &Clock| Clock {
-                form: clock.form.clone(),
-                moments: Vec::new(),
-                offsets: Vec::new(),
-                misfit: None,
-            };
-            self.all.extend(whole.all.iter().map(emptied));
+            self.clone_from(fresh);
         }
         for clock in &mut self.all {
             clock.moments.clear();
             clock.offsets.clear();
         }
-        self.spelling.clone_from(&whole.spelling);
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use super::{Cell, Head, Kind, Records};
 use crate::entries::Entries;
 use crate::limits::make_room;
 use crate::listing::{Body, Listing, Traits};
-use crate::text::{Block, Number, Text, is_dash, parse_number};
+use crate::text::{Block, Number, Spelling, Text, is_dash, parse_number};
 use crate::wording::{counted, quoted};
 use crate::{Error, FileOptions, Result};
 
@@ -38,18 +38,16 @@ impl Grid {
             sample.clone().flat_map(|row| row.cells.iter().skip(first)).filter(is_positive).count();
         let dense = positive as f64 > DENSE_SHARE * (sample.count() * width) as f64;
         let mut grid = Self { dense, width, used: vec![false; width], ..Self::default() };
-        grid.entries.spelling = head.spelling(options);
         let names = plan.names.iter().flatten().map(String::as_str).collect();
-        let reader = Reader { plan, head, first, names };
+        let reader = Reader { plan, head, first, names, dense, spelling: head.spelling(options) };
         text.parse_blocks(
-            &mut grid,
-            |whole, block, part| reader.parse(whole, block, part),
-            Self::merge,
+            |block, part| reader.parse(block, part),
+            |part, scale| grid.append(part, scale),
         )?;
         Ok(grid)
     }
 
-    fn merge(&mut self, block: &Block, part: &mut Self) -> Result<()> {
+    fn append(&mut self, part: &mut Self, scale: f64) -> Result<()> {
         part.entries.sources.iter_mut().for_each(|row| *row += self.rows.len() as u32);
         self.rows.append(&mut part.rows);
         self.used.iter_mut().zip(&part.used).for_each(|(used, in_part)| *used |= in_part);
@@ -57,7 +55,7 @@ impl Grid {
             let rows = format!("over {}", 2 * self.width + 1000);
             return Err(not_square(&rows, self.width));
         }
-        self.entries.append(&part.entries, block.scale)
+        self.entries.append(&part.entries, scale)
     }
 
     fn place(&self, at: usize) -> (usize, usize) {
@@ -143,13 +141,15 @@ struct Reader<'a> {
     /// The first column of numbers.
     first: usize,
     names: HashSet<&'a str>,
+    dense: bool,
+    spelling: Spelling,
 }
 
 impl Reader<'_> {
-    fn parse(&self, whole: &Grid, block: &Block, part: &mut Grid) -> Result<()> {
-        part.entries.restart(&whole.entries);
-        part.used.resize(whole.width, false);
-        (part.dense, part.width) = (whole.dense, whole.width);
+    fn parse(&self, block: &Block, part: &mut Grid) -> Result<()> {
+        part.entries.restart(&self.spelling);
+        (part.dense, part.width) = (self.dense, self.plan.cells.end() - self.first);
+        part.used.resize(part.width, false);
         let (mut records, mut cells) =
             (Records::new(block.text()?, block.first_line, self.head.dialect), Vec::new());
         while records.next_filled(&mut cells)? {

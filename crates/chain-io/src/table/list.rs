@@ -10,13 +10,6 @@ use crate::wording::quoted;
 use crate::{Error, MatrixOptions, Notice, Result};
 
 #[derive(Default)]
-struct Whole {
-    entries: Entries,
-    names: NameTable,
-    has_totals: bool,
-}
-
-#[derive(Default)]
 struct Part {
     entries: Entries,
     unresolved: Unresolved,
@@ -30,22 +23,30 @@ pub(super) fn read(
     options: &MatrixOptions,
     purpose: Purpose,
 ) -> Result<Listing> {
-    let mut whole = Whole::default();
-    whole.entries.spelling = head.spelling(&options.file);
-    let reader = Reader { plan, head, purpose };
-    text.parse_blocks(
-        &mut whole,
-        |whole, block, part| reader.parse(whole, block, part),
-        |whole, block, part: &mut Part| {
+    let (mut names, mut entries, mut has_totals) =
+        (NameTable::default(), Entries::default(), false);
+    let reader = Reader {
+        plan,
+        head,
+        purpose,
+        spelling: head.spelling(&options.file),
+        value_of_empty: value_of_empty(plan, head),
+    };
+    text.parse_naming(
+        &mut names,
+        |names, block, part| reader.parse(names, block, part),
+        |names, part: &mut Part| {
             let Entries { sources, targets, .. } = &mut part.entries;
             let in_order = sources.iter_mut().zip(targets).flat_map(|(from, to)| [from, to]);
-            whole.names.resolve(in_order, &mut part.unresolved)?;
-            whole.has_totals |= part.has_totals;
-            whole.entries.append(&part.entries, block.scale)
+            names.resolve(in_order, &mut part.unresolved)
+        },
+        |part, scale| {
+            has_totals |= part.has_totals;
+            entries.append(&part.entries, scale)
         },
     )?;
     if plan.header.is_none() && options.file.header.is_none() {
-        check_first_row(&whole, head, plan)?;
+        check_first_row(&entries, names.names().len(), head, plan)?;
     }
     let traits = Traits {
         from_to: true,
@@ -53,32 +54,40 @@ pub(super) fn read(
         calls_itself_directed: head.calls_itself_directed,
         ..Traits::default()
     };
-    let lookalikes = whole.names.lookalikes(0, "states");
-    let mut listing = Listing::from_entries(whole.names.into_names().into(), whole.entries, traits);
-    if whole.has_totals {
+    let lookalikes = names.lookalikes(0, "states");
+    let mut listing = Listing::from_entries(names.into_names().into(), entries, traits);
+    if has_totals {
         listing.notices.push(Notice::new("totals", "left out a row of totals"));
     }
     listing.notices.extend(super::unused_columns(plan.unused.iter()).into_iter().chain(lookalikes));
     Ok(listing)
 }
 
+/// Empty means 0, unless the whole column is empty, as after a trailing separator.
+fn value_of_empty(plan: &ListPlan, head: &Head) -> f64 {
+    let is_used = |column| head.records.iter().any(|row| row.kind(column).is_number());
+    if plan.number.is_some_and(is_used) { 0.0 } else { 1.0 }
+}
+
 struct Reader<'a> {
+    spelling: Spelling,
+    value_of_empty: f64,
     plan: &'a ListPlan,
     head: &'a Head,
     purpose: Purpose,
 }
 
 impl Reader<'_> {
-    fn parse(&self, whole: &Whole, block: &Block, part: &mut Part) -> Result<()> {
+    fn parse(&self, names: &NameTable, block: &Block, part: &mut Part) -> Result<()> {
         let plan = self.plan;
-        part.entries.restart(&whole.entries);
+        part.entries.restart(&self.spelling);
         let (mut records, mut cells) =
             (Records::new(block.text()?, block.first_line, self.head.dialect), Vec::new());
         let takes_pairs = (plan.from, plan.to) == (0, 1)
             && (plan.number.is_none() || self.purpose != Purpose::Chain);
         loop {
             if takes_pairs {
-                read_whole_pairs(&mut records, &whole.names, part);
+                read_whole_pairs(&mut records, names, part);
             }
             if !records.next_filled(&mut cells)? {
                 break;
@@ -109,11 +118,11 @@ impl Reader<'_> {
             let number = self
                 .number(&cells, &mut part.entries.spelling)
                 .map_err(|error| error.at(records.line))?;
-            let from = whole.names.look_up(&from.name(), &mut part.unresolved);
-            let to = whole.names.look_up(&to.name(), &mut part.unresolved);
+            let from = names.look_up(&from.name(), &mut part.unresolved);
+            let to = names.look_up(&to.name(), &mut part.unresolved);
             part.entries.push(from, to, number, records.line);
         }
-        whole.names.retry(&mut part.unresolved);
+        names.retry(&mut part.unresolved);
         Ok(())
     }
 
@@ -131,19 +140,13 @@ impl Reader<'_> {
                 Err(Error::malformed("the row has no number, though others have"))
             }
             None => Ok(Number::Decimal(1.0)),
-            Some(cell) if cell.is_empty() => Ok(Number::Decimal(self.value_of_empty())),
+            Some(cell) if cell.is_empty() => Ok(Number::Decimal(self.value_of_empty)),
             Some(cell) => match spelling.read(cell.text) {
                 Some(number) => Ok(number),
                 None if is_dash(cell.text) => Ok(Number::Decimal(0.0)),
                 None => Err(self.hinted(format!("{} is not a number", quoted(cell.text)))),
             },
         }
-    }
-
-    /// Empty means 0, unless the whole column is empty, as after a trailing separator.
-    fn value_of_empty(&self) -> f64 {
-        let is_used = |column| self.head.records.iter().any(|row| row.kind(column).is_number());
-        if self.plan.number.is_some_and(is_used) { 0.0 } else { 1.0 }
     }
 
     #[cold]
@@ -193,8 +196,8 @@ fn weight_in_dictionary(cells: &[Cell], spelling: &mut Spelling) -> Result<Numbe
 
 /// Refuses a first row of bare pairs that could be a header in unknown words, or the two counts
 /// that many programs write first. Either would quietly add states.
-fn check_first_row(whole: &Whole, head: &Head, plan: &ListPlan) -> Result<()> {
-    let Entries { sources, targets, .. } = &whole.entries;
+fn check_first_row(entries: &Entries, states: usize, head: &Head, plan: &ListPlan) -> Result<()> {
+    let Entries { sources, targets, .. } = entries;
     let Some(row) = head.records.iter().find(|row| row.span.start == plan.start) else {
         return Ok(());
     };
@@ -202,7 +205,7 @@ fn check_first_row(whole: &Whole, head: &Head, plan: &ListPlan) -> Result<()> {
         return Ok(());
     }
     let is_alone = |state: u32| !sources[1..].contains(&state) && !targets[1..].contains(&state);
-    let (states, rows) = (whole.names.names().len() as u64, sources.len() as u64 - 1);
+    let (states, rows) = (states as u64, sources.len() as u64 - 1);
     let count = |column| whole_number(row.cell(column).as_bytes());
     let (could_be, sign) = match (count(plan.from), count(plan.to)) {
         (Some(first), Some(second)) => (

@@ -130,6 +130,24 @@ impl<'a> Records<'a> {
         Some((first, second))
     }
 
+    /// Reads the next record if it is one cell that needs no trimming or unquoting.
+    #[inline(always)]
+    pub fn next_plain_cell(&mut self) -> Option<&'a str> {
+        let rest = self.text.get(self.at..)?;
+        let length = find_stop(rest.as_bytes(), self.dialect.separator.byte());
+        let (cell, after) = rest.split_at_checked(length)?;
+        let is_plain = cell.as_bytes().first()?.is_ascii_alphanumeric()
+            && cell.as_bytes().last()?.is_ascii_graphic();
+        let ending = match after.as_bytes() {
+            [b'\n', ..] if is_plain => 1,
+            [b'\r', b'\n', ..] if is_plain => 2,
+            _ => return None,
+        };
+        self.at += length + ending;
+        self.next_line += 1;
+        Some(cell)
+    }
+
     /// As [`next`](Self::next), but hands each cell to `visit`.
     #[inline(always)]
     pub fn next_with(&mut self, mut visit: impl FnMut(Cell<'a>) -> Result<()>) -> Result<bool> {

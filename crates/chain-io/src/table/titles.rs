@@ -82,6 +82,7 @@ fn names_the_rows(head: &Head, header: &Record, below: &[Record], body: Extent) 
         && names.len() + 2 >= body.width()
         && !rows.is_empty()
         && !strays
+        && (names.len() + 1 >= body.width() || labels.len() >= rows.len())
         && unlabelled <= usize::from(rows.len() > 2)
         && (short || !corner.is_number())
         && !is_textual(below, body.first + 1)
@@ -112,9 +113,18 @@ pub(super) fn worded_header(head: &Head) -> Option<WordedHeader> {
         let column = |role| {
             header.filled().take(64).find(|&column| Role::of(header.cell(column)) == Some(role))
         };
-        if let (Some(from), Some(to), false) =
-            (column(Role::From), column(Role::To), header.has_number())
-        {
+        // pandas calls a column that has no name `0`, and leaves the names of an index empty.
+        let has_number = header
+            .filled()
+            .any(|column| header.kind(column).is_number() && header.cell(column) != "0");
+        let are_pairs = below.len() > 3
+            && below
+                .iter()
+                .all(|row| row.cells.len() == 3 && row.first() == 0 && row.kind(1) != Kind::Empty);
+        if header.cells.len() == 3 && header.first() == 2 && !has_number && are_pairs {
+            return Some(WordedHeader { index, from: 0, to: 1 });
+        }
+        if let (Some(from), Some(to), false) = (column(Role::From), column(Role::To), has_number) {
             let are_states =
                 [from, to].iter().any(|&column| recurs(header.cell(column), below, &[from, to]));
             let is_repeated = below.iter().any(|row| row.cells == header.cells);
@@ -122,7 +132,8 @@ pub(super) fn worded_header(head: &Head) -> Option<WordedHeader> {
                 below.iter().any(|row| row.kind(from) == Kind::Real || row.kind(to) == Kind::Real);
             // `start,end` above a bare square table names its states.
             let is_square = head.complete && below.len() == header.count() && has_fractions;
-            let has_more = header.count() > 2 && below.iter().any(Record::has_number);
+            let has_more =
+                header.count() > 2 && !header.has_number() && below.iter().any(Record::has_number);
             let is_sentence = head.is_spaced()
                 && below.iter().all(|row| row.count().abs_diff(header.count()) > 1);
             if !is_square && !is_sentence && (!are_states || is_repeated || has_more) {

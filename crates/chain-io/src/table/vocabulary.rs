@@ -51,7 +51,8 @@ impl Role {
         match name.as_str() {
             _ if is_one_of(FROM) || is_noun_and(['1', 'a']) => Some(Self::From),
             _ if is_one_of(TO) || is_noun_and(['2', 'b']) => Some(Self::To),
-            "state" => Some(Self::From),
+            "state" | "level0" => Some(Self::From),
+            "level1" => Some(Self::To),
             "p" | "pr" | "chance" => Some(Self::Probability),
             _ if name.contains("prob") => Some(Self::Probability),
             "weight" | "w" | "count" | "counts" | "n" | "freq" | "frequency" | "rate" | "value" => {

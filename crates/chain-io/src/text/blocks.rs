@@ -21,8 +21,6 @@ pub(crate) struct Block {
     buffer: Vec<u8>,
     len: usize,
     pub first_line: u64,
-    /// How many times this block the whole text is, with a margin, or 1 if that is not known.
-    pub scale: f64,
 }
 
 impl Block {
@@ -213,10 +211,6 @@ impl<'a> Text<'a> {
             }
         }
         block.first_line = self.line;
-        block.scale = match self.size {
-            Some(size) if !self.is_finished() => 1.1 * size as f64 / block.len as f64,
-            _ => 1.0,
-        };
         self.line += line_end_count(block.bytes());
         Ok(())
     }
@@ -248,42 +242,64 @@ impl<'a> Text<'a> {
         Ok(batch.len())
     }
 
-    /// Parses the remaining blocks in parallel, each into a part, and merges the parts into
-    /// `whole` in the text's order. A part is used again and again: `parse` must clear it.
-    pub fn parse_blocks<Whole: Send + Sync, Part: Default + Send>(
+    /// Parses the remaining blocks in parallel, each into a part, and hands `keep` the parts in the
+    /// text's order. With the first comes a guess of how many times as long the text is, and with the
+    /// others 1. A part is used again and again: `parse` must clear it.
+    pub fn parse_blocks<Part: Default + Send>(
+        self,
+        parse: impl Fn(&Block, &mut Part) -> Result<()> + Sync,
+        keep: impl FnMut(&mut Part, f64) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.parse_naming(&mut (), |(), block, part| parse(block, part), |(), _| Ok(()), keep)
+    }
+
+    /// As [`parse_blocks`](Self::parse_blocks), with a table of names that `parse` reads, and that
+    /// `resolve` adds to between batches. That alone is serial: while one batch is parsed, the one
+    /// before is kept and the one after is read.
+    pub fn parse_naming<Names: Send + Sync, Part: Default + Send>(
         mut self,
-        whole: &mut Whole,
-        parse: impl Fn(&Whole, &Block, &mut Part) -> Result<()> + Sync,
-        mut merge: impl FnMut(&mut Whole, &Block, &mut Part) -> Result<()> + Send,
+        names: &mut Names,
+        parse: impl Fn(&Names, &Block, &mut Part) -> Result<()> + Sync,
+        resolve: impl Fn(&mut Names, &mut Part) -> Result<()> + Sync,
+        mut keep: impl FnMut(&mut Part, f64) -> Result<()> + Send,
     ) -> Result<()> {
         // The first block goes alone, so that a small file starts no threads.
         let (mut first, mut part) = (Block::default(), Part::default());
         self.next_block(&mut first)?;
-        parse(whole, &first, &mut part)?;
-        merge(whole, &first, &mut part)?;
+        parse(names, &first, &mut part)?;
+        resolve(names, &mut part)?;
+        let size = self.size.filter(|_| !self.is_finished());
+        keep(&mut part, size.map_or(1.0, |size| 1.1 * size as f64 / first.len as f64))?;
         if self.is_finished() {
             return Ok(());
         }
-        let width = 6 * rayon::current_num_threads();
-        let blocks = || (0..width).map(|_| Block::default()).collect::<Vec<_>>();
-        let (mut current, mut next) = (blocks(), blocks());
-        let mut parts: Vec<_> = (0..width).map(|_| (Part::default(), Ok(()))).collect();
+        let width = 8 * rayon::current_num_threads();
+        let [mut blocks, mut next_blocks] =
+            [(); 2].map(|()| (0..width).map(|_| Block::default()).collect::<Vec<_>>());
+        let [mut parts, mut earlier_parts] =
+            [(); 2].map(|()| (0..width).map(|_| Part::default()).collect::<Vec<_>>());
         rayon::scope(|_| {
-            let mut count = self.next_batch(&mut current)?;
-            while count > 0 {
-                let process = || {
-                    let jobs = current[..count].par_iter().zip(&mut parts).with_max_len(1);
-                    jobs.for_each(|(block, (part, result))| *result = parse(whole, block, part));
-                    current[..count].iter().zip(&mut parts).try_for_each(
-                        |(block, (part, result))| {
-                            std::mem::replace(result, Ok(()))?;
-                            merge(whole, block, part)
-                        },
-                    )
+            let (mut count, mut earlier_count) = (self.next_batch(&mut blocks)?, 0);
+            while count + earlier_count > 0 {
+                let parse_batch = || {
+                    let jobs = blocks[..count].par_iter().zip(&mut parts).with_max_len(1);
+                    let results: Vec<_> =
+                        jobs.map(|(block, part)| parse(names, block, part)).collect();
+                    results
+                        .into_iter()
+                        .zip(&mut parts)
+                        .try_for_each(|(parsed, part)| parsed.and_then(|()| resolve(names, part)))
                 };
-                let (processed, read) = rayon::join(process, || self.next_batch(&mut next));
-                count = processed.and(read)?;
-                std::mem::swap(&mut current, &mut next);
+                let keep_batch = || {
+                    earlier_parts[..earlier_count].iter_mut().try_for_each(|part| keep(part, 1.0))
+                };
+                let ((kept, read), parsed) = rayon::join(
+                    || rayon::join(keep_batch, || self.next_batch(&mut next_blocks)),
+                    parse_batch,
+                );
+                (earlier_count, count) = (count, kept.and(parsed).and(read)?);
+                std::mem::swap(&mut blocks, &mut next_blocks);
+                std::mem::swap(&mut parts, &mut earlier_parts);
             }
             Ok(())
         })

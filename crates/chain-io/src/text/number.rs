@@ -83,6 +83,8 @@ impl Spelling {
     }
 
     pub fn merge(&mut self, other: &Self) {
+        self.mark = self.mark.or(other.mark);
+        self.continental |= other.continental;
         self.decimals = self.decimals.max(other.decimals);
         self.point.merge(&other.point);
         self.comma.merge(&other.comma);
@@ -93,6 +95,12 @@ impl Spelling {
     /// The most by which rounding can have moved one number.
     pub fn rounding(&self) -> f64 {
         self.decimals.map_or(0.0, |decimals| 0.5 * 10f64.powi(-decimals.max(0)))
+    }
+
+    /// Whether so many decimals were printed that further numbers have nothing to tell.
+    #[inline]
+    pub fn is_fine(&self) -> bool {
+        self.decimals >= Some(FINE_ENOUGH)
     }
 
     /// From now on, no rounding is forgiven.
@@ -129,7 +137,7 @@ impl Spelling {
     /// Takes note of a number with no more than a sign, a point and an exponent.
     #[inline]
     pub fn note_plain(&mut self, text: &[u8], value: f64) {
-        if self.decimals < Some(FINE_ENOUGH) {
+        if !self.is_fine() {
             self.note(text, value, DecimalMark::Point);
         }
     }
@@ -201,7 +209,7 @@ impl Spelling {
             length += 3;
             value = fast_float2::parse(&buffer[..length]).ok()?;
         }
-        if self.decimals < Some(FINE_ENOUGH) || mark == DecimalMark::Comma && !self.comma.decimal {
+        if !self.is_fine() || mark == DecimalMark::Comma && !self.comma.decimal {
             self.note(&buffer[..length], value, mark);
         }
         Some(value)

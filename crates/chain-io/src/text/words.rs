@@ -1,5 +1,6 @@
 //! Lines of numbers between spaces, as in Matrix Market, `.tra` and DIMACS files.
 
+use super::digits::{leading_digits, usual_entry};
 use super::{Block, Number, Spelling};
 use crate::wording::quoted;
 use crate::{Error, Result};
@@ -82,6 +83,24 @@ impl<'a> Words<'a> {
                 _ => return true,
             }
         }
+    }
+
+    /// Hands `push` the entries of the lines that follow, for as long as they are of the usual shape.
+    #[inline(never)]
+    pub fn usual_entries(
+        &mut self,
+        numbers: &std::ops::Range<u64>,
+        mut push: impl FnMut(u32, u32, f64),
+    ) {
+        let (mut rest, mut line) = (self.rest, self.line);
+        while let Some((from, to, value, length)) = rest.first_chunk().and_then(usual_entry)
+            && numbers.contains(&from)
+            && numbers.contains(&to)
+        {
+            push((from - numbers.start) as u32, (to - numbers.start) as u32, value);
+            (rest, line) = (&rest[length..], line + 1);
+        }
+        (self.rest, self.line) = (rest, line);
     }
 
     pub fn skip_line(&mut self) {
@@ -197,18 +216,4 @@ impl<'a> Words<'a> {
 #[inline(always)]
 fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
-}
-
-/// The value and the count of the digits that `bytes` starts with, without a branch: a loop over
-/// the digits is mispredicted whenever a number is shorter than the one before.
-#[inline(always)]
-pub(crate) fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
-    const EACH: u64 = u64::MAX / 255;
-    let digits = u64::from_le_bytes(*bytes) ^ (EACH * u64::from(b'0'));
-    let others = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
-    let length = others.trailing_zeros() / 8;
-    let digits = digits.unbounded_shl(64 - 8 * length);
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32, length as usize)
 }

@@ -57,6 +57,7 @@ fn one_state_a_line() {
             ("day\na\na\nb\na\n", "header=yes", AABA),
             ("day\na\na\nb\na\n", "column=day", AABA),
             ("\"\",\"x\"\n\"1\",\"a\"\n\"2\",\"a\"\n\"3\",\"b\"\n\"4\",\"a\"\n", "column=x", AABA),
+            (",0\n0,a\n1,a\n2,b\n3,a\n", "column=0", AABA),
             ("day\na\na\n", "", "day a: 0 1; 0 1 [header]"),
             ("New York\n#1\nNew York\n", "", "New York #1: 0 1; 1 0"),
             ("a\na\nNA\nb\na\n\na\nb\n", "", "a b: 1 1; 1 0 [gaps]"),
@@ -145,6 +146,7 @@ fn a_log_is_grouped_and_its_rows_must_be_whole() {
         &[
             ("1,a\n2,b\n1,a\n2,a\n1,b\n", "column=2 by=1", AABA),
             ("who,state\n1,a\n1,a\n", "column=2 by=1", "!--header"),
+            ("0,1,2\n7,1,1\n7,1,1\n", "column=2", "!--header"),
             ("who,state\n1,a\n", "column=page", "!\"page\"|\"who\", \"state\""),
             ("who,state\n1,a\n,b\n", "column=state by=who", "!s.csv:3:|--by"),
             ("who,state\n1,a\nLee, Ann,b\n", "column=state by=who", "!s.csv:3:|3 cells"),

@@ -17,6 +17,9 @@ fn a_list_is_the_same_however_it_was_saved() {
             "Von;Nach;Wahrscheinlichkeit\na;a;0,5\na;b;0,5\nb;a;1\nb;b;\n",
             "x\ty\tz\na\ta\t50%\na\tb\t50%\nb\ta\t100%\n",
             "p,To State,From State\n0.5,a,a\n0.5,b,a\n1,a,b\n",
+            "from,to,0\na,a,0.5\na,b,0.5\nb,a,1\n",
+            ",level_0,level_1,0\n0,a,a,0.5\n1,a,b,0.5\n2,b,a,1\n",
+            ",,0\na,a,0.5\na,b,0.5\nb,a,1\nb,b,0\n",
             "state,next_state,prob\na,a,0.5\na,b,0.5\nb,a,1\n",
             ",from,to,p\n0,a,a,0.5\n1,a,b,0.5\n2,b,a,1\n",
             ",x,y,z\n0,a,a,0.5\n1,a,b,0.5\n2,b,a,1\n",
@@ -44,6 +47,8 @@ fn a_list_keeps_its_names_and_its_order() {
         &[
             ("from,to,p\n10,2,1\n2,010,1\n010,10,1\n", "", "10 2 010: 0 1 0; 0 0 1; 1 0 0"),
             ("from,to,p\nfrom,to,1\nto,from,1\n", "", "from to: 0 1; 1 0"),
+            (",,0\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", "", "0 1: 0 1; 1 0"),
+            ("start,end,0\nstart,start,1\nend,end,1\n", "", "start end: 1 0; 0 1"),
             ("start,end,1\nend,end,1\n", "", "start end: 0 1; 0 1"),
             ("start,end\nend,start\n", "", "start end: 0 1; 1 0"),
             ("start,1,1\n1,2,1\n2,2,1\n", "", "start 1 2: 0 1 0; 0 0 1; 0 0 1"),
