@@ -25,12 +25,17 @@ fn dense(states: usize) -> TransitionMatrix {
 
 fn plane(side: usize) -> TransitionMatrix {
     let grid = Lattice::grid(side, side);
-    chain_on(side * side, (0..side * side).flat_map(|from| grid.neighbours(from).map(move |to| (from, to))))
+    chain_on(
+        side * side,
+        (0..side * side).flat_map(|from| grid.neighbours(from).map(move |to| (from, to))),
+    )
 }
 
 fn cube(side: usize) -> TransitionMatrix {
     let states = side.pow(3);
-    let edges = [1, side, side * side].into_iter().flat_map(|stride| (stride..states).map(move |to| (to - stride, to)));
+    let edges = [1, side, side * side]
+        .into_iter()
+        .flat_map(|stride| (stride..states).map(move |to| (to - stride, to)));
     chain_on(states, edges.flat_map(|(from, to)| [(from, to), (to, from)]))
 }
 
@@ -42,19 +47,31 @@ fn expander(states: usize) -> TransitionMatrix {
 
 fn questions(criterion: &mut Criterion) {
     let small = [3, 30, 300].map(|states| (format!("dense-{states}"), dense(states)));
-    let large = [("plane-500", plane(500)), ("cube-50", cube(50)), ("expander-3e5", expander(300_000))];
+    let large =
+        [("plane-500", plane(500)), ("cube-50", cube(50)), ("expander-3e5", expander(300_000))];
     let solver = Solver::new();
-    for (name, chain) in small.into_iter().chain(large.map(|(name, chain)| (name.to_owned(), chain))) {
+    for (name, chain) in
+        small.into_iter().chain(large.map(|(name, chain)| (name.to_owned(), chain)))
+    {
         let start = Distribution::uniform(chain.state_count()).unwrap();
         let mut measure = |question: &str, ask: &dyn Fn()| {
-            criterion.benchmark_group(question).sample_size(10).bench_function(&name, |bencher| bencher.iter(ask));
+            criterion
+                .benchmark_group(question)
+                .sample_size(10)
+                .bench_function(&name, |bencher| bencher.iter(ask));
         };
         measure("classes", &|| drop(black_box(Classes::of(&chain).unwrap())));
         measure("stationary", &|| drop(black_box(solver.stationary(&chain).unwrap())));
         measure("hitting", &|| drop(black_box(solver.hitting(&chain, Goal::to(&[0])).unwrap())));
-        measure("pagerank", &|| drop(black_box(solver.pagerank(chain.weights(), 0.85, &start).unwrap())));
+        measure("pagerank", &|| {
+            drop(black_box(solver.pagerank(chain.weights(), 0.85, &start).unwrap()))
+        });
         measure("evolve-100", &|| drop(black_box(chain.distribution_after(&start, 100).unwrap())));
-        measure("simulate-1e6", &|| drop(black_box(Simulation::new(&chain, &start, 1).unwrap().visits(100, 10_000).unwrap())));
+        measure("simulate-1e6", &|| {
+            drop(black_box(
+                Simulation::new(&chain, &start, 1).unwrap().visits(100, 10_000).unwrap(),
+            ))
+        });
         if chain.state_count() <= 300 {
             measure("mixing", &|| drop(black_box(solver.mixing(&chain, None, 0.25).unwrap())));
         }
@@ -69,9 +86,14 @@ fn bandwidth(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("bandwidth");
     group.sample_size(10).throughput(Throughput::BytesDecimal(bytes as u64));
     let (vector, mut out) = (vec![1.0; states], vec![0.0; states]);
-    group.bench_function("sparse-step", |bencher| bencher.iter(|| product.apply(&vector, &mut out)));
+    group
+        .bench_function("sparse-step", |bencher| bencher.iter(|| product.apply(&vector, &mut out)));
     let (source, mut copy) = (vec![1u8; bytes / 2], vec![0u8; bytes / 2]);
-    let mut copy_all = || copy.par_chunks_mut(1 << 20).zip(source.par_chunks(1 << 20)).for_each(|(to, from)| to.copy_from_slice(from));
+    let mut copy_all = || {
+        copy.par_chunks_mut(1 << 20)
+            .zip(source.par_chunks(1 << 20))
+            .for_each(|(to, from)| to.copy_from_slice(from))
+    };
     group.bench_function("plain-copy", |bencher| bencher.iter(&mut copy_all));
 }
 
@@ -81,10 +103,16 @@ fn arithmetic(criterion: &mut Criterion) {
     let (chain, matrix) = (dense(size), faer::Mat::<f64>::ones(size, size));
     let mut group = criterion.benchmark_group("arithmetic");
     group.sample_size(10).throughput(Throughput::Elements(2 * (size as u64).pow(3)));
-    group.bench_function(BenchmarkId::new("faer-product", size), |bencher| bencher.iter(|| &matrix * &matrix));
-    group.bench_function(BenchmarkId::new("square", size), |bencher| bencher.iter(|| chain.power(2).unwrap()));
+    group.bench_function(BenchmarkId::new("faer-product", size), |bencher| {
+        bencher.iter(|| &matrix * &matrix)
+    });
+    group.bench_function(BenchmarkId::new("square", size), |bencher| {
+        bencher.iter(|| chain.power(2).unwrap())
+    });
     group.throughput(Throughput::Elements(2 * (size as u64).pow(3) / 3));
-    group.bench_function(BenchmarkId::new("elimination", size), |bencher| bencher.iter(|| Solver::new().stationary(&chain).unwrap()));
+    group.bench_function(BenchmarkId::new("elimination", size), |bencher| {
+        bencher.iter(|| Solver::new().stationary(&chain).unwrap())
+    });
 }
 
 criterion_group!(benches, questions, bandwidth, arithmetic);

@@ -5,16 +5,16 @@ Dividing each row by its sum gives P, and those sums, normalised, are stationary
 directed cycles makes the chain irreversible.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import Delaunay
 
-Array = Any
+Array: TypeAlias = Any
 Chain = tuple[Array, Array]
 """A transition matrix and its stationary distribution."""
-Random = np.random.Generator
+Random: TypeAlias = np.random.Generator
 
 
 def from_cycles(states: int, *families: tuple[Array, Array]) -> Chain:

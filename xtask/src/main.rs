@@ -3,6 +3,7 @@
 mod bench;
 mod experiment;
 mod package;
+mod peers;
 mod workspace;
 
 use clap::Parser;
@@ -13,6 +14,7 @@ use clap::Parser;
 enum Task {
     Experiment(experiment::Args),
     Bench(bench::Args),
+    Peers(peers::Args),
     Package(package::Args),
 }
 
@@ -20,6 +22,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Experiment(args) => experiment::run(args),
         Task::Bench(args) => bench::run(args),
+        Task::Peers(args) => peers::run(args),
         Task::Package(args) => package::run(args),
     }
 }
