@@ -44,7 +44,7 @@ def sweep(side: int, fugacity: float, density: float, target: float, sweeps: int
 
 
 def count(side: int) -> Race:
-    """ln Z of a grid. The peer forbids neighbours by a penalty far beyond rounding."""
+    """ln Z of a grid and 100 exact samples. The peer forbids neighbours by a huge penalty."""
     import dimod
     from dwave.samplers import TreeDecompositionSampler
 
@@ -54,7 +54,9 @@ def count(side: int) -> Race:
     model = dimod.BinaryQuadraticModel({}, edges, 0, "BINARY")
 
     def peer() -> float:
-        found = TreeDecompositionSampler().sample(model, num_reads=1, beta=1, marginals=False)
+        found = TreeDecompositionSampler().sample(
+            model, num_reads=100, elimination_order=list(range(side * side)), marginals=False
+        )
         return found.info["log_partition_function"]
 
     reference = peer()
@@ -64,5 +66,6 @@ def count(side: int) -> Race:
         peer,
         lambda got: abs(got - reference),
         target=10,
+        also=f"hardcore sample grid:{side}x{side} --samples 100 --threads 1",
         answer=lambda printed: printed["ln_z"],
     )

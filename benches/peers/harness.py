@@ -24,6 +24,8 @@ class Race:
     allowed: float = 1e-9
     target: float = 2.0
     answer: Callable[[dict[str, Any]], Any] = lambda printed: np.load("out.npy")
+    also: str = ""
+    """A second command, whose time is added."""
 
 
 @dataclass
@@ -72,10 +74,14 @@ def best_of(repeats: int, work: Callable[[], Any]) -> Timed:
 def run(race: Race, binary: str, repeats: int) -> tuple[bool, list[str]]:
     """Whether the race is won, and the cells of its row."""
     peer = best_of(repeats, race.peer)
-    command = [binary, *race.arguments.split(), "--json"]
-    ours = best_of(
-        repeats, lambda: subprocess.run(command, capture_output=True, text=True, check=True)
-    )
+
+    def timed(arguments: str) -> Timed:
+        command = [binary, *arguments.split(), "--json"]
+        return best_of(repeats, lambda: subprocess.run(command, capture_output=True, check=True))
+
+    ours = timed(race.arguments)
+    if race.also:
+        ours.seconds += timed(race.also).seconds
     printed = json.loads(ours.answer.stdout)
     error, ratio = race.error(race.answer(printed)), peer.seconds / ours.seconds
     won = bool(error <= race.allowed) and ratio >= race.target

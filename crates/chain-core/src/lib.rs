@@ -32,13 +32,13 @@ mod simulation;
 mod states;
 mod sum;
 mod transition;
-mod uniformisation;
+
 mod weights;
 
 pub use chain::Chain;
 pub use distribution::{Distribution, total_variation};
 pub use error::Error;
-pub use evolution::Evolution;
+pub use evolution::{Evolution, TRUNCATION_ERROR};
 pub use fit::{Counter, Counts};
 pub use product::Product;
 pub use progress::{Cancelled, Progress};
@@ -48,7 +48,7 @@ pub use simulation::{PathPiece, Simulation};
 pub use states::{Names, States};
 pub use sum::accurate_sum;
 pub use transition::TransitionMatrix;
-pub use uniformisation::TRUNCATION_ERROR;
+
 pub use weights::{Row, SparseMatrix, Weights};
 
 /// The most states that a chain may have.

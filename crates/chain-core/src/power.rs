@@ -50,6 +50,9 @@ fn raised(
 ) -> Result<Weights, Error> {
     let mut power = Cow::Borrowed(base);
     for digit in (0..steps.ilog2()).rev() {
+        if power.has_equal_rows() {
+            break;
+        }
         let done = steps >> (digit + 1);
         let mut singles = (steps >> digit) & 1;
         // While a power fills in, single steps can be cheaper than squaring it.

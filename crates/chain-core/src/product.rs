@@ -149,8 +149,7 @@ impl Product {
             rest = Row { targets: later_targets, values: later_values };
             Row { targets, values }
         };
-        let dot =
-            |row: Row<'_>| row.iter().fold(0.0, |sum, (from, value)| sum + value * vector[from]);
+        let dot = |row: Row<'_>| dot(row, vector);
         let (place_groups, last_places) = self.places[rows.clone()].as_chunks::<LANES>();
         let (length_groups, last_lengths) = self.lengths[rows].as_chunks::<LANES>();
         for (places, lengths) in place_groups.iter().zip(length_groups) {
@@ -180,6 +179,17 @@ impl Product {
             out[place as usize] = dot(take(length as usize));
         }
     }
+}
+
+/// A hub's terms are added pairwise, so that their rounding does not pile up step after step.
+fn dot(row: Row<'_>, vector: &[f64]) -> f64 {
+    if row.len() <= 64 {
+        return row.iter().fold(0.0, |sum, (from, value)| sum + value * vector[from]);
+    }
+    let (targets, values) =
+        (row.targets.split_at(row.len() / 2), row.values.split_at(row.len() / 2));
+    dot(Row { targets: targets.0, values: values.0 }, vector)
+        + dot(Row { targets: targets.1, values: values.1 }, vector)
 }
 
 /// Lays out one block. Each group of rows has the length of its shortest interleaved, and then

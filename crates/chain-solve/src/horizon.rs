@@ -6,7 +6,7 @@ use crate::error::check_length;
 use crate::hitting::expectation;
 use crate::{Accuracy, Error, Goal, Method, Solver};
 
-/// From this many steps on, the limit costs little beside them.
+/// From the cost of this many steps on, the limit costs little beside it.
 const LONG: f64 = 2e4;
 /// How well a limit must be known for an evolution to stop at it.
 const LIMIT_TOLERANCE: f64 = 1e-10;
@@ -33,6 +33,11 @@ impl Within {
     }
 }
 
+/// Squaring a small matrix is quick however long the time is, and keeps every digit.
+fn is_long(evolution: &Evolution<'_>, horizon: f64) -> bool {
+    evolution.current().len() > crate::linear::MODERATE && evolution.cost_to_advance(horizon) > LONG
+}
+
 /// A limit that cannot be had only means that every step is taken.
 fn if_found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
@@ -54,7 +59,7 @@ impl<'a> Solver<'a> {
         horizon: f64,
     ) -> Result<Evolution<'a>, Error> {
         let mut evolution = Evolution::new(chain, start)?.with_progress(self.progress);
-        if evolution.steps_to_advance(horizon) > LONG
+        if is_long(&evolution, horizon)
             && let Some(limit) =
                 if_found(self.with_tolerance(LIMIT_TOLERANCE)?.limit(chain, start))?
         {
@@ -101,8 +106,7 @@ impl<'a> Solver<'a> {
         let arrived = goal.ends(stopped.state_count())?.0.into_iter().map(f64::from).collect();
         let mut evolution =
             Evolution::of_expectations(stopped, arrived)?.with_progress(self.progress);
-        let steps = evolution.steps_to_advance(horizon);
-        if steps > LONG
+        if is_long(&evolution, horizon)
             && let Some(limit) = if_found(
                 self.with_tolerance(LIMIT_TOLERANCE)?.hitting(stopped, Goal::to(goal.targets)),
             )?

@@ -39,7 +39,7 @@ impl Solver<'_> {
             return Err(Error::BadArgument {
                 name: "damping",
                 value: damping,
-                allowed: "from 0 up to, but not, 1",
+                allowed: "at least 0 and below 1",
             });
         }
         let weights = with_jumps(links, damping, restart)?;
@@ -53,7 +53,7 @@ impl Solver<'_> {
             ranks[size - 1] = 1.0 - damping;
             let sweeps = Sweeps::new(&System::closed(Cow::Borrowed(&weights)))?;
             let until_a_jump = (size - states) as f64 / (1.0 - damping) + 1.0;
-            let solver = Solver { tolerance: spare_tolerance(&part, size, 0), ..part };
+            let solver = Solver { tolerance: spare_tolerance(&part, size, 0.0), ..part };
             accuracy.error_bound = linear::in_pool(size, || {
                 sweeps.converge_knowing(&solver, &mut ranks, until_a_jump)
             })?;

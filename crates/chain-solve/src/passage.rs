@@ -6,7 +6,7 @@ use chain_core::{Chain, Weights, memory};
 use chain_graph::{Class, Classes};
 
 use crate::linear::{self, Cutter, Side, Task, Tiny};
-use crate::solver::{ROUNDING_IN_LINE, rounding_allowance};
+use crate::solver::{ROUNDING_IN_LINE, rounding_allowance, rounding_at_hubs};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};
 
@@ -118,13 +118,15 @@ impl<'a> Pass<'a> {
         let Passage { weights, classes, states } = passage;
         let sizes = classes.iter().filter(|&class| wanted(class)).map(|class| class.states.len());
         let large = sizes.clone().filter(|&size| size > linear::MODERATE).count();
-        let tolerance = spare_tolerance(solver, *states, sizes.count()) / large.max(1) as f64;
+        let at_hubs = if sizes.clone().next().is_some() { rounding_at_hubs(weights) } else { 0.0 };
+        let rounding = at_hubs + ROUNDING_IN_LINE * sizes.count() as f64;
+        let tolerance = spare_tolerance(solver, *states, rounding) / large.max(1) as f64;
         Self {
             passage,
             cutter: Cutter::new(weights, classes),
             solver,
             tolerance,
-            errors: vec![0.0; classes.count()],
+            errors: vec![at_hubs; classes.count()],
             accuracy: Accuracy::EXACT,
         }
     }
@@ -191,10 +193,10 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// What is left of the tolerance for iteration, once rounding has had its allowance. If that is
-/// nothing the result will be refused, but with a true account of how near it came.
-pub(crate) fn spare_tolerance(solver: &Solver<'_>, states: usize, in_line: usize) -> f64 {
-    (0.99 * solver.tolerance - rounding_allowance(states) - ROUNDING_IN_LINE * in_line as f64)
+/// What is left of the tolerance for iteration, once rounding has had its allowance and `more`.
+/// If that is nothing the result will be refused, but with a true account of how near it came.
+pub(crate) fn spare_tolerance(solver: &Solver<'_>, states: usize, more: f64) -> f64 {
+    (0.99 * solver.tolerance - rounding_allowance(states) - more)
         .max(solver.tolerance / 100.0)
         .max(f64::EPSILON)
 }

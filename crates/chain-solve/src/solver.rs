@@ -1,6 +1,6 @@
 use std::fmt;
 
-use chain_core::Progress;
+use chain_core::{Progress, Weights};
 
 use crate::Error;
 
@@ -142,8 +142,8 @@ pub struct Accuracy {
     /// A bound on the error: in L1 for a distribution, and relative for any other figure.
     ///
     /// After iteration it is derived from the result. Its allowance for rounding, the machine
-    /// epsilon times about 8 √n and a third of the chain's diameter, is tested against exact
-    /// arithmetic but is no worst-case proof.
+    /// epsilon times about 8 √n and a part of the chain's diameter and largest degree, is tested
+    /// against exact arithmetic but is no worst-case proof.
     pub error_bound: f64,
 }
 
@@ -175,7 +175,12 @@ impl Accuracy {
 }
 
 /// Along a line of like states each rounds the same way, so this much can add up for each of them.
-pub(crate) const ROUNDING_IN_LINE: f64 = f64::EPSILON / 3.0;
+pub(crate) const ROUNDING_IN_LINE: f64 = f64::EPSILON / 2.0;
+
+/// The like terms of a hub's sum round alike too.
+pub(crate) fn rounding_at_hubs(weights: &Weights) -> f64 {
+    f64::EPSILON / 3.0 * weights.max_degree() as f64
+}
 
 pub(crate) fn rounding_allowance(states: usize) -> f64 {
     f64::EPSILON * (4.0 + 8.0 * (states as f64).sqrt())

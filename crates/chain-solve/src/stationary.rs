@@ -173,8 +173,10 @@ impl Solver<'_> {
             }
             // A hub has up to half the mass, and dropping that can treble the error of the rest.
             let inflation = if members.len() < class.states.len() { 4.0 } else { 1.0 };
-            let solver =
-                Solver { tolerance: spare_tolerance(self, members.len(), 0) / inflation, ..*self };
+            let solver = Solver {
+                tolerance: spare_tolerance(self, members.len(), 0.0) / inflation,
+                ..*self
+            };
             let mut columns = [memory::zeroed(class.states.len())?];
             let found = linear::solve(
                 &solver,

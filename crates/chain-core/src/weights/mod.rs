@@ -199,6 +199,19 @@ impl Weights {
         sums
     }
 
+    /// The most entries that are stored in one row or one column.
+    pub fn max_degree(&self) -> usize {
+        let (mut columns, mut widest) = (vec![0u32; self.size()], 0);
+        for row in (0..self.size()).map(|from| self.stored_row(from)) {
+            widest = widest.max(row.len());
+            if widest == self.size() {
+                break;
+            }
+            row.targets.iter().for_each(|&to| columns[to as usize] += 1);
+        }
+        widest.max(columns.into_iter().max().unwrap_or(0) as usize)
+    }
+
     /// The rows that are all zeros.
     pub fn empty_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.size()).filter(|&from| self.row(from).is_empty())

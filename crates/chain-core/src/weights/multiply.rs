@@ -36,6 +36,15 @@ impl Weights {
         }
     }
 
+    /// Whether the rows agree to rounding, entry by entry. Every power is then the same.
+    pub(crate) fn has_equal_rows(&self) -> bool {
+        let (first, rounding) = (self.row(0), f64::EPSILON * (4.0 + (self.size() as f64).sqrt()));
+        let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= rounding * a;
+        self.rows().all(|row| {
+            row.targets == first.targets && first.values.iter().zip(row.values).all(agree)
+        })
+    }
+
     /// The product of two stochastic matrices. Its rows are rescaled, since their error would
     /// otherwise double with each squaring.
     pub(crate) fn times(&self, right: &Self) -> Result<Self, Error> {

@@ -29,7 +29,7 @@ fn squaring_and_stepping_give_one_distribution_and_one_mean() {
     let (mut slow, mut fast) =
         (Evolution::new(&chain, &start).unwrap(), Evolution::new(&chain, &start).unwrap());
     let steps = 20_011;
-    assert_eq!(fast.steps_to_advance(steps as f64), 0.0);
+    assert!(fast.would_square(steps as f64));
     let mut mean = vec![0.0; 6];
     for _ in 0..steps {
         mean.iter_mut().zip(slow.current()).for_each(|(mean, now)| *mean += now / steps as f64);
@@ -47,6 +47,34 @@ fn a_long_cycle_is_squared_while_sparse() {
             .unwrap();
     let found = chain.distribution_after(&Distribution::point(states, 0).unwrap(), steps).unwrap();
     assert_eq!(found[(steps % states as u64) as usize], 1.0);
+}
+
+#[test]
+fn a_long_run_stops_at_its_limit_and_still_averages_the_start() {
+    let (states, steps) = (3000, 1_000_000_000_000);
+    let moves = (0..states).flat_map(|at| {
+        [(at, at, 0.5), (at, 0, 0.25), (at, at * 7 % states, 0.125), (at, (at + 1) % states, 0.125)]
+    });
+    let chain = TransitionMatrix::from_triplets(states, moves).unwrap();
+    let start = Distribution::point(states, 5).unwrap();
+    let limit = chain.distribution_after(&start, 400).unwrap();
+    let mut evolution = Evolution::new(&chain, &start).unwrap();
+    evolution.settle_at(limit.to_vec()).unwrap();
+    let mean = evolution.advance_averaging(steps).unwrap();
+    assert!(2.0 * chain_core::total_variation(&mean, &limit) <= evolution.error_bound());
+}
+
+#[test]
+fn rows_that_barely_miss_one_do_not_gain_mass() {
+    let states = 2000;
+    let chain = TransitionMatrix::from_triplets(
+        states,
+        (0..states).map(|at| (at, (at + 1) % states, 1.0 + 9e-13)),
+    )
+    .unwrap();
+    let mut evolution = Evolution::of_expectations(&chain, vec![1.0; states]).unwrap();
+    evolution.advance(1000).unwrap();
+    assert_close(evolution.current(), &[1.0; 2000], evolution.error_bound());
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub(crate) use self::scalar::{add_multiple, add_product, dot};
 pub(crate) use self::sweeps::{Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
 use crate::balance::Potentials;
-use crate::solver::ROUNDING_IN_LINE;
+use crate::solver::{ROUNDING_IN_LINE, rounding_at_hubs};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Method, Solver};
 
@@ -72,6 +72,9 @@ pub(crate) fn solve(
     {
         accuracy.error_bound +=
             ROUNDING_IN_LINE * system.layers(0, system.size()).ends.len() as f64;
+        if matches!(task, Task::Stationary { .. }) {
+            accuracy.error_bound += rounding_at_hubs(&system.weights);
+        }
     }
     Ok(accuracy)
 }

@@ -96,7 +96,7 @@ impl Solver<'_> {
             return Err(Error::BadArgument {
                 name: "epsilon",
                 value: epsilon,
-                allowed: "from 1e-12 up to, but not, 1",
+                allowed: "at least 1e-12 and below 1",
             });
         }
         let classes = Classes::of(chain)?;

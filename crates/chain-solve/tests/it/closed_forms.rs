@@ -115,6 +115,14 @@ fn a_class_that_leaks_fast_everywhere_is_solved_by_iteration() {
 }
 
 #[test]
+fn rounding_that_repeats_at_a_hub_stays_within_the_bound() {
+    let size = 200_000;
+    let star = chain_graph::NamedGraph::Star(size).network().unwrap().walk().unwrap();
+    let found = Solver::new().hitting(&star, Goal::to(&[1])).unwrap();
+    assert_close(found.times[2], 2.0 * (size - 1) as f64, found.accuracy.error_bound);
+}
+
+#[test]
 fn the_limit_mixes_the_closed_classes() {
     let rows = [
         [0.2, 0.1, 0.1, 0.6, 0.0],

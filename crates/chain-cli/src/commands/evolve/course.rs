@@ -37,8 +37,7 @@ impl Course<'_> {
         let states = self.chain.states();
         let shown = self.states_to_show(evolution.current());
         let first_log_time = self.first_log_time(evolution.current());
-        let costly =
-            states.len() > COSTLY_STATES && evolution.steps_to_advance(self.span.length()) == 0.0;
+        let costly = states.len() > COSTLY_STATES && evolution.would_square(self.span.length());
         let times = self.times(if costly { COSTLY_POINTS } else { POINTS }, first_log_time);
         let tracks =
             self.follow(evolution.with_progress(Progress::default()), &shown, &times, progress)?;
