@@ -73,7 +73,7 @@ fn questions(criterion: &mut Criterion) {
             ))
         });
         if chain.state_count() <= 300 {
-            measure("mixing", &|| drop(black_box(solver.mixing(&chain, None, 0.25).unwrap())));
+            measure("mixing", &|| _ = black_box(solver.mixing(&chain, None, 0.25).unwrap()));
         }
     }
 }
