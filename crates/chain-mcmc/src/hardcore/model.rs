@@ -31,6 +31,12 @@ impl Fugacity {
         self.0
     }
 
+    /// The binary digits of λ / (1 + λ) that every kernel's coin uses: at most 1074 leading ones,
+    /// and the digit that then repeats for ever.
+    pub fn coin_digits(self) -> (Vec<bool>, bool) {
+        self.chance().digits()
+    }
+
     /// The coin that shows heads with probability λ / (1 + λ).
     pub(crate) fn chance(self) -> Chance {
         Chance::from_odds(self.0)

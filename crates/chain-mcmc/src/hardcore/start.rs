@@ -31,6 +31,16 @@ impl Start {
     }
 }
 
+impl HardCore {
+    /// The side that is full when this chain starts, if it starts so, as most do on a lattice.
+    pub fn starting_side(&self, chain: usize) -> Option<usize> {
+        match Start::of(self, chain) {
+            Start::Side(side) => Some(side),
+            Start::Crowded(_) | Start::Random => None,
+        }
+    }
+}
+
 /// Whether the model may have both sides full in different places. Chains that start with one side
 /// full can take very long to make the walls between those, and agree with each other meanwhile.
 /// Elsewhere a random start would only be slow to lose its walls.

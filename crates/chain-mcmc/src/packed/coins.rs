@@ -38,6 +38,12 @@ impl Chance {
         Self { rare: odds.min(1.0) / (1.0 + odds), mostly_heads: odds > 1.0 }
     }
 
+    /// The digits up to where they become constant, and that constant.
+    pub(crate) fn digits(mut self) -> (Vec<bool>, bool) {
+        let leading = std::iter::from_fn(|| (self.rare > 0.0).then(|| self.next_digit() != 0));
+        (leading.collect(), self.mostly_heads)
+    }
+
     /// Removes the leading digit, and returns it in every bit. No step here rounds.
     #[inline(always)]
     fn next_digit(&mut self) -> u64 {

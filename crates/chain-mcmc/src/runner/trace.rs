@@ -39,12 +39,24 @@ impl Trace {
     /// If there is not one value for each observable and chain.
     #[inline(always)]
     pub fn record(&mut self, values: &[f64]) {
-        assert!(values.len() == self.sums.len(), "one value for each observable and chain");
-        self.sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
-        self.recorded += 1;
-        self.left_in_batch -= 1;
+        self.record_sums(1, values, values);
+    }
+
+    /// Takes several steps of one [batch](Self::batch) at once: the sums of their values, and the
+    /// values after the last, each laid out as for [`Self::record`].
+    ///
+    /// # Panics
+    /// If there is not one value for each observable and chain, or the steps overrun the batch.
+    #[inline(always)]
+    pub fn record_sums(&mut self, steps: u64, sums: &[f64], last: &[f64]) {
+        let width = self.sums.len();
+        assert!([sums.len(), last.len()] == [width; 2], "one value for each observable and chain");
+        assert!(steps <= self.left_in_batch, "the steps lie in one batch");
+        self.sums.iter_mut().zip(sums).for_each(|(sum, value)| *sum += value);
+        self.recorded += steps;
+        self.left_in_batch -= steps;
         if self.left_in_batch == 0 {
-            self.close_batch(values);
+            self.close_batch(last);
         }
     }
 
@@ -74,7 +86,8 @@ impl Trace {
         }
     }
 
-    pub(super) fn batch(&self) -> u64 {
+    /// How many steps make a batch.
+    pub fn batch(&self) -> u64 {
         self.batch
     }
 
