@@ -15,8 +15,6 @@ use crate::output::report::Report;
 use crate::output::target::Target;
 use crate::output::terminal;
 
-/// What a shell reports for a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
 const MAX_PRINTED: f64 = 1e9;
 
 /// How a command ended, if not with an error.
@@ -43,12 +41,12 @@ pub struct Session {
 
 impl Session {
     pub fn start(common: CommonArgs) -> Result<Self> {
+        if common.output.is_some() {
+            crate::interrupt::discard_output_first().context("cannot watch for Ctrl-C")?;
+        }
         if let Some(threads) = common.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
             pool.build_global().with_context(|| format!("cannot start {threads} threads"))?;
-        }
-        if common.output.is_some() {
-            discard_output_on_interrupt()?;
         }
         let modified_before = common.output.as_deref().and_then(modified);
         Ok(Self { common, notices: Vec::new(), can_write_rows: false, modified_before })
@@ -170,12 +168,4 @@ fn modified(path: &Path) -> Option<SystemTime> {
 fn check_writable(path: &Path) -> Result<()> {
     chain_io::Output::create(path)?;
     Ok(())
-}
-
-fn discard_output_on_interrupt() -> Result<()> {
-    ctrlc::set_handler(|| {
-        chain_io::discard_unfinished();
-        std::process::exit(INTERRUPTED);
-    })
-    .context("cannot watch for Ctrl-C")
 }

@@ -25,8 +25,9 @@ use self::plan::Plan;
 use self::real::Scaled;
 use crate::{Fugacity, Graph};
 
-/// A lattice with two longer sides than this has too many states in any order.
-const WIDEST_LATTICE: usize = 32;
+/// A lattice whose sides are both longer than this has too many states.
+const WIDEST_GRID: usize = 30;
+const WIDEST_TORUS: usize = 15;
 const MAX_VERTICES: usize = 1 << 25;
 
 /// Why something could not be counted exactly.
@@ -103,7 +104,9 @@ impl<'a> ExactCount<'a> {
     /// As for [`Self::new`], and if `progress` cancels.
     pub fn with_progress(graph: &Graph, progress: Progress<'a>) -> Result<Self, CountError> {
         let lattice = graph.lattice();
-        let is_wide = |lattice: Lattice| lattice.rows.min(lattice.columns) > WIDEST_LATTICE;
+        let is_wide = |Lattice { rows, columns, wrap }| {
+            rows.min(columns) > if wrap { WIDEST_TORUS } else { WIDEST_GRID }
+        };
         if graph.vertices() > MAX_VERTICES || lattice.is_some_and(is_wide) {
             return Err(CountError::TooWide);
         }

@@ -25,7 +25,7 @@ const EXACT_DIGITS: usize = 12;
 /// Count the feasible configurations, and find ln Z and the density
 ///
 /// The answer is exact on any graph with a narrow order of its vertices, such as a tree or a grid
-/// up to 31 wide. On wider graphs ln Z is estimated by sampling. -o (.csv, .npy) writes the
+/// up to 30 wide. On wider graphs ln Z is estimated by sampling. -o (.csv, .npy) writes the
 /// marginals; without those, -o FILE.csv writes the counts by size.
 #[derive(clap::Args)]
 #[command(after_help = "\
