@@ -80,6 +80,10 @@ pub struct SeedArgs {
 }
 
 impl SeedArgs {
+    pub fn given(&self) -> Option<u64> {
+        self.seed
+    }
+
     /// The given seed, or a fresh one that a reader of JSON can hold in a double.
     pub fn resolve(&self) -> anyhow::Result<u64> {
         let fresh = || getrandom::u64().map(|bits| bits >> (u64::BITS - f64::MANTISSA_DIGITS));

@@ -1,21 +1,53 @@
-//! Leaves no half-written file when the command is told to stop.
+//! Leaves no half-written file, and no unsaved work, when the command is told to stop.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
+
+use chain_core::Progress;
+
+static DEFERRING: AtomicBool = AtomicBool::new(false);
+/// What a shell reports for the signal that came, or 0 if none has.
+static STATUS: AtomicU8 = AtomicU8::new(0);
+
+/// From now on, a signal only cancels [`cancellable`] work, so the command must end soon after that.
+/// A second signal is no different, since `timeout` and `mpirun` can deliver one twice.
+pub fn defer() {
+    DEFERRING.store(true, SeqCst);
+}
+
+/// Does `work` with a progress callback that reports to `inner`, and cancels after a signal.
+pub fn cancellable<T>(inner: Progress<'_>, work: impl FnOnce(Progress<'_>) -> T) -> T {
+    work(Progress::new(&|done| {
+        let stop = inner.report(done).is_err() || STATUS.load(SeqCst) != 0;
+        if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }))
+}
+
+/// The exit status of an interrupted command: that of Ctrl-C, if the signal went to another rank.
+pub fn status() -> u8 {
+    const CTRL_C: u8 = 130;
+    STATUS.load(SeqCst).max(CTRL_C)
+}
 
 /// On Ctrl-C or a request to terminate, removes unfinished files and exits as a shell expects.
 /// A hangup is left alone, so that `nohup` works.
 ///
 /// It must be called before any other thread starts, since threads inherit the blocked signals.
 #[cfg(unix)]
-pub fn discard_output_first() -> std::io::Result<()> {
+pub fn watch() -> std::io::Result<()> {
     use nix::sys::signal::{SigSet, Signal};
 
-    const ENDED_BY_SIGNAL: i32 = 128;
+    const ENDED_BY_SIGNAL: u8 = 128;
 
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
     signals.thread_block()?;
     let watch = move || {
         if let Ok(signal) = signals.wait() {
-            chain_io::discard_unfinished();
-            std::process::exit(ENDED_BY_SIGNAL + signal as i32);
+            STATUS.store(ENDED_BY_SIGNAL + signal as u8, SeqCst);
+            if !DEFERRING.load(SeqCst) {
+                chain_io::discard_unfinished();
+                std::process::exit(status().into());
+            }
         }
     };
     std::thread::Builder::new().spawn(watch).map(drop)
@@ -23,6 +55,6 @@ pub fn discard_output_first() -> std::io::Result<()> {
 
 /// Elsewhere the named file is still safe, but its unfinished draft stays behind.
 #[cfg(not(unix))]
-pub fn discard_output_first() -> std::io::Result<()> {
+pub fn watch() -> std::io::Result<()> {
     Ok(())
 }

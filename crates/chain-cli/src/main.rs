@@ -31,13 +31,15 @@ fn main() -> ExitCode {
     match run(cli) {
         Ok(Outcome::Answered) => ExitCode::SUCCESS,
         Ok(Outcome::NotConverged) => ExitCode::from(NOT_CONVERGED),
+        Ok(Outcome::Interrupted) => ExitCode::from(interrupt::status()),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => error.downcast_ref().map_or_else(|| explain_failure(&error), explain_usage),
     }
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
-    cli.command.run(&mut Session::start(cli.common)?)
+    let mut session = Session::start(cli.common, cli.command.has_checkpoint())?;
+    cli.command.run(&mut session)
 }
 
 fn explain_failure(error: &anyhow::Error) -> ExitCode {

@@ -9,6 +9,7 @@ use chain_io::Notice;
 
 use crate::arguments::CommonArgs;
 use crate::input::{ChainArgs, Input};
+use crate::interrupt;
 use crate::output::json::{self, Object, list, object};
 use crate::output::progress::with_bar;
 use crate::output::report::Report;
@@ -22,6 +23,8 @@ const MAX_PRINTED: f64 = 1e9;
 pub enum Outcome {
     Answered,
     NotConverged,
+    /// By a signal, after saving its work.
+    Interrupted,
 }
 
 impl Outcome {
@@ -40,9 +43,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(common: CommonArgs) -> Result<Self> {
-        if common.output.is_some() {
-            crate::interrupt::discard_output_first().context("cannot watch for Ctrl-C")?;
+    pub fn start(common: CommonArgs, has_checkpoint: bool) -> Result<Self> {
+        if common.output.is_some() || has_checkpoint {
+            interrupt::watch().context("cannot watch for Ctrl-C")?;
         }
         if let Some(threads) = common.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);

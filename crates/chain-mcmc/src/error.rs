@@ -33,6 +33,19 @@ pub enum Error {
     NotCoalesced { sweeps: u64 },
     #[error("epsilon is {0}, but must be at least 1e-12 and below 1")]
     BadEpsilon(f64),
+    /// `graph` counts from 0, and the message from 1.
+    #[error("graph number {} at fugacity {fugacity}: {cause}", graph + 1)]
+    AtPoint { graph: usize, fugacity: f64, cause: Box<Error> },
+    #[error("rank {rank}: {message}")]
+    OnRank { rank: usize, message: String },
+    #[error("the checkpoint is damaged")]
+    DamagedCheckpoint,
+    #[error("the checkpoint has format {found}, and this release reads only format {known}")]
+    CheckpointVersion { found: u32, known: u32 },
+    #[error("the checkpoint is of a scan with other settings: {0}")]
+    OtherScan(String),
+    #[error("chains could not be turned into bytes or back: {0}")]
+    Encoding(String),
     /// A kernel from another crate failed.
     #[error(transparent)]
     Kernel(Box<dyn std::error::Error + Send + Sync>),

@@ -34,6 +34,7 @@ mod hardcore;
 mod metropolis;
 mod packed;
 mod runner;
+mod scan;
 
 pub use count::{CountError, ExactCount, Ladder, Partition, PartitionEstimate};
 pub use diagnostics::Summary;
@@ -43,3 +44,6 @@ pub use metropolis::{ChainRng, Metropolis, MetropolisChain, Moves, Proposal, Wei
 pub use num_bigint::BigUint;
 pub use packed::{Generator, InstructionSet, Word};
 pub use runner::{Job, Kernel, Run, Settings, Trace};
+#[cfg(feature = "serde")]
+pub use scan::{Follower, Leader, Link, SavedScan};
+pub use scan::{Scan, ScanPlan, ScanResult};

@@ -39,6 +39,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it has work to save when it is told to stop.
+    pub fn has_checkpoint(&self) -> bool {
+        matches!(self, Self::Hardcore(args) if args.has_checkpoint())
+    }
+
     pub fn run(self, session: &mut Session) -> anyhow::Result<Outcome> {
         match self {
             Self::Analyze(args) => analyze::run(args, session),

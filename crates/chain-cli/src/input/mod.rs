@@ -7,4 +7,4 @@ mod states;
 
 pub use chain::{ChainArgs, DeadEnds, Input};
 pub use file::{FileArgs, source};
-pub use graph::{Graph, GraphArgs};
+pub use graph::{Graph, GraphArgs, GraphOptions};

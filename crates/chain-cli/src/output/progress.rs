@@ -8,11 +8,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use chain_core::Progress;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
-const LENGTH: u64 = 1000;
+/// Fine enough to tell the time left from the first seconds of a week.
+const LENGTH: u64 = 1 << 40;
 
 /// A process has one terminal, and so one bar.
 static POSITION: AtomicU64 = AtomicU64::new(0);
@@ -20,6 +21,15 @@ static POSITION: AtomicU64 = AtomicU64::new(0);
 /// Does `work`, with a bar on standard error if that is a terminal and the work passes a second.
 /// Work that reports nothing still shows its label and the time spent.
 pub fn with_bar<T>(label: &str, work: impl FnOnce(Progress<'static>) -> T) -> T {
+    show(label, None, work)
+}
+
+/// [`with_bar`] for steady work, with the time left after a `hedge` such as "about".
+pub fn with_countdown<T>(label: &str, hedge: &str, work: impl FnOnce(Progress<'static>) -> T) -> T {
+    show(label, Some(hedge), work)
+}
+
+fn show<T>(label: &str, hedge: Option<&str>, work: impl FnOnce(Progress<'static>) -> T) -> T {
     if !io::stderr().is_terminal() {
         return work(Progress::default());
     }
@@ -28,7 +38,7 @@ pub fn with_bar<T>(label: &str, work: impl FnOnce(Progress<'static>) -> T) -> T 
         // Dropping the sender, as the work ends, tells the bar to go.
         let (_working, ended) = mpsc::channel();
         // The work matters more than the bar, so it goes on if no thread can be had.
-        let _ = thread::Builder::new().spawn_scoped(scope, || draw(label, ended));
+        let _ = thread::Builder::new().spawn_scoped(scope, || draw(label, hedge, ended));
         work(to_bar())
     })
 }
@@ -41,7 +51,7 @@ pub fn to_bar() -> Progress<'static> {
     })
 }
 
-fn draw(label: &str, ended: Receiver<()>) {
+fn draw(label: &str, hedge: Option<&str>, ended: Receiver<()>) {
     let started = Instant::now();
     let goes_on_for = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
     if !goes_on_for(PATIENCE) {
@@ -53,10 +63,14 @@ fn draw(label: &str, ended: Receiver<()>) {
         let position = POSITION.load(Ordering::Relaxed);
         let template = match position {
             0 => "{msg} {spinner} {elapsed}",
-            _ => "{msg} [{bar:40}] {percent}% in {elapsed}",
+            _ => "{msg} [{bar:40}] {percent}% in {elapsed}{prefix}",
         };
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style.progress_chars("=> "));
+        }
+        let left = started.elapsed().as_secs_f64() * (LENGTH as f64 / position as f64 - 1.0);
+        if let (Some(hedge), Ok(left)) = (hedge, Duration::try_from_secs_f64(left)) {
+            bar.set_prefix(format!(", {hedge} {:#} left", HumanDuration(left)));
         }
         bar.set_position(position);
         bar.tick();

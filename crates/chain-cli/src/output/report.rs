@@ -104,7 +104,12 @@ impl Report {
     /// The first [`MAX_ROWS`] rows, and a pointer to the rest. Later rows are never made.
     pub fn table(&mut self, header: &[&str], rows: impl ExactSizeIterator<Item = Vec<Cell>>) {
         let left_out = rows.len().saturating_sub(MAX_ROWS);
-        let rows: Vec<_> = rows.take(MAX_ROWS).collect();
+        self.whole_table(header, rows.take(MAX_ROWS).collect());
+        self.left_out(left_out as u64, "more row");
+    }
+
+    /// A table with every row, for results that took too long to ask for again.
+    pub fn whole_table(&mut self, header: &[&str], rows: Vec<Vec<Cell>>) {
         let mut lines = vec![String::new(); rows.len() + 1];
         for (column, title) in header.iter().enumerate() {
             let cells = || rows.iter().map(|row| row.get(column));
@@ -118,7 +123,6 @@ impl Report {
         let mut lines = lines.into_iter().map(|line| line.trim_end().to_owned());
         self.lines.extend(lines.next().map(Line::Faint));
         self.lines.extend(lines.map(Line::Text));
-        self.left_out(left_out as u64, "more row");
     }
 
     /// Says that `count` things, if any, are not shown, and where to find them.

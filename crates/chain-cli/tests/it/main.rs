@@ -9,6 +9,7 @@ mod hardcore;
 mod input;
 mod manual;
 mod power;
+mod scan;
 mod simulate;
 mod solving;
 mod support;

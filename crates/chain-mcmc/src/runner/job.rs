@@ -28,6 +28,11 @@ impl<S> Job<S> {
         (self.burn_in, self.trace) = (self.taken, trace);
     }
 
+    /// Moves it out, and leaves a job with no chains.
+    pub(crate) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(0, 0..0, 0, Trace::new(0, 0, 0, 1)))
+    }
+
     /// The numbers of its chains.
     pub fn chains(&self) -> Range<usize> {
         self.chains.clone()

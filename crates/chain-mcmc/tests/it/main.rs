@@ -9,6 +9,7 @@ mod metropolis;
 mod mixing;
 mod pinned_seeds;
 mod runner;
+mod scan;
 
 use chain_graph::Network;
 use chain_mcmc::{Fugacity, Graph, HardCore};

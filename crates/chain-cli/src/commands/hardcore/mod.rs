@@ -3,10 +3,12 @@
 mod count;
 mod matrix;
 mod mixing;
+mod options;
 mod picture;
 mod report;
 mod run;
 mod sample;
+mod scan;
 
 use std::borrow::Cow;
 
@@ -28,9 +30,16 @@ pub struct Args {
     command: Command,
 }
 
+impl Args {
+    pub fn has_checkpoint(&self) -> bool {
+        matches!(&self.command, Command::Scan(scan) if scan.checkpoint.is_some())
+    }
+}
+
 #[derive(clap::Subcommand)]
 enum Command {
     Run(run::Args),
+    Scan(scan::Args),
     Sample(sample::Args),
     Count(count::Args),
     Mixing(mixing::Args),
@@ -40,6 +49,7 @@ enum Command {
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     match args.command {
         Command::Run(args) => run::run(args, session),
+        Command::Scan(args) => scan::run(args, session),
         Command::Sample(args) => sample::run(args, session),
         Command::Count(args) => count::run(args, session),
         Command::Mixing(args) => mixing::run(args, session),

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use chain_io::{CsvWriter, write_file};
-use chain_mcmc::{HardCore, HardCoreKernel, Report, Run, Settings, Sweep, Textbook, Watch};
+use chain_mcmc::{HardCore, HardCoreKernel, Report, Run, Settings, Watch};
 
-use super::{KernelName, ModelArgs, picture, report, sample};
-use crate::arguments::{SeedArgs, count, positive_count};
+use super::options::{CANNOT_RUN, KernelUser, Portable, RunOptions};
+use super::{ModelArgs, picture, report, sample};
 use crate::output::progress::with_bar;
 use crate::output::target::Target;
 use crate::session::{Outcome, Session};
@@ -29,40 +29,6 @@ pub struct Args {
     model: ModelArgs,
 }
 
-#[derive(clap::Args)]
-pub struct RunOptions {
-    /// The number of chains [default: 4 to 64, by the size of the graph]
-    #[arg(long, value_name = "K", value_parser = positive_count)]
-    chains: Option<u64>,
-    /// The sweeps of each chain that count [default: until it has converged]
-    #[arg(long, value_name = "N", value_parser = positive_count)]
-    sweeps: Option<u64>,
-    /// The sweeps of each chain that are dropped first [default: to suit the length]
-    #[arg(long, value_name = "B", value_parser = count)]
-    burn_in: Option<u64>,
-    /// When to give up on converging, in sweeps of each chain [default: about 20 s of one core]
-    #[arg(long, value_name = "N", value_parser = positive_count, conflicts_with = "sweeps")]
-    max_sweeps: Option<u64>,
-    /// How a chain moves
-    #[arg(long, value_enum, default_value = "sweep")]
-    kernel: KernelName,
-    /// Also estimate the chance that each vertex is occupied
-    #[arg(long)]
-    marginals: bool,
-    #[command(flatten)]
-    seed: SeedArgs,
-}
-
-impl RunOptions {
-    fn settings(&self, seed: u64) -> Settings {
-        let mut settings = Settings::new(seed);
-        settings.chains = self.chains.map(|chains| usize::try_from(chains).unwrap_or(usize::MAX));
-        (settings.steps, settings.burn_in, settings.max_steps) =
-            (self.sweeps, self.burn_in, self.max_sweeps);
-        settings
-    }
-}
-
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let target = session.output(&["png", "svg", "npy", "csv"])?;
     let settings = args.options.settings(args.options.seed.resolve()?);
@@ -70,18 +36,8 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     picture::check(target.as_ref(), model.graph())?;
     let watch = Watch { order: false, marginals: args.options.marginals };
 
-    let started = Instant::now();
-    let (found, seconds) = match args.options.kernel {
-        KernelName::Textbook => {
-            simulate(&Textbook::new(&model).watching(watch), settings, started, target)
-        }
-        KernelName::Sweep => {
-            let kernel = settings
-                .chains
-                .map_or_else(|| Sweep::new(&model), |chains| Sweep::with_chains(&model, chains));
-            simulate(&kernel.context(CANNOT_RUN)?.watching(watch), settings, started, target)
-        }
-    }?;
+    let (found, seconds) =
+        args.options.with_kernel(watch, Simulation { model: &model, settings, target })?;
 
     let answer =
         report::Answer { found: &found, states: model.graph().states(), settings, watch, seconds };
@@ -96,7 +52,24 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     Ok(Outcome::of(found.converged))
 }
 
-const CANNOT_RUN: &str = "cannot run this graph with these --chains, --sweeps and --burn-in";
+struct Simulation<'a> {
+    model: &'a HardCore,
+    settings: Settings,
+    target: Option<Target>,
+}
+
+impl KernelUser for Simulation<'_> {
+    type Output = (Report, f64);
+
+    fn run<K: Portable>(
+        self,
+        _name: &str,
+        make: impl Fn(&HardCore) -> chain_mcmc::Result<K>,
+    ) -> Result<Self::Output> {
+        let started = Instant::now();
+        simulate(&make(self.model).context(CANNOT_RUN)?, self.settings, started, self.target)
+    }
+}
 
 fn simulate<K: HardCoreKernel>(
     kernel: &K,
