@@ -10,6 +10,8 @@ use serde_json::Value;
 use crate::workspace::{self, capture, cargo};
 
 const BINARY_CRATE: &str = "chain-cli";
+/// Its example is built but not run, as the machine may have no GPU.
+const NEEDS_A_CARD: &str = "chain-gpu";
 
 /// Check that the crates can be packaged, installed and depended on, from outside the checkout
 ///
@@ -109,9 +111,10 @@ impl Outside<'_> {
         let header = format!("[package]\nname = \"uses-{name}\"\nedition = \"2024\"\n");
         fs::write(project.join("Cargo.toml"), header + block("toml")?)?;
         fs::write(project.join("src/main.rs"), block("rust")?)?;
+        let action = if name == NEEDS_A_CARD { "build" } else { "run" };
         let manifest = project.join("Cargo.toml");
         workspace::run(
-            self.patched(&["run", "--manifest-path"], &manifest, packages).current_dir(project),
+            self.patched(&[action, "--manifest-path"], &manifest, packages).current_dir(project),
         )
     }
 
