@@ -85,6 +85,23 @@ impl Weights {
             return Err(Error::Malformed("its lists differ in length"));
         }
         let mut starts = memory::zeroed::<usize>(size + 1)?;
+        let piece = |start: usize| &sources[start..sources.len().min(start + TASK_ENTRIES + 1)];
+        if sources.len() > TASK_ENTRIES
+            && (0..sources.len())
+                .into_par_iter()
+                .step_by(TASK_ENTRIES)
+                .all(|start| piece(start).is_sorted())
+        {
+            check_state(sources[sources.len() - 1] as usize, size)?;
+            starts.par_chunks_mut(1 << 12).enumerate().for_each(|(index, starts)| {
+                let mut at = sources.partition_point(|&from| (from as usize) < index << 12);
+                for (row, start) in (index << 12..).zip(starts) {
+                    at += sources[at..].iter().take_while(|&&from| (from as usize) < row).count();
+                    *start = at;
+                }
+            });
+            return Self::from_csr(starts, targets, values);
+        }
         for &from in sources {
             check_state(from as usize, size)?;
             starts[from as usize + 1] += 1;

@@ -183,8 +183,7 @@ fn no_such_column(name: &str, header: &Record) -> Error {
 
 fn log(head: &Head, column: &str, options: &FitOptions) -> Result<(usize, Arrangement)> {
     let wanted = [Some(column), options.by.as_deref(), options.order_by.as_deref()];
-    let usual_width =
-        head.records[head.records.len() / 2..].iter().map(Record::count).max().unwrap_or(1);
+    let usual_width = head.later_records().iter().map(Record::count).max().unwrap_or(1);
     // The header is the row that has most of the names, or else the first that is no title.
     let matches = |record: &Record| {
         wanted

@@ -64,12 +64,15 @@ impl Separator {
         let is_it = |separator: &Self| {
             let mark = char::from(separator.byte());
             // A tab after a comma only aligns the next cell.
-            let separating = lines.iter().filter(|line| {
+            let separates = |line: &String| {
                 let inner = line.trim_end_matches([mark, ' ', '\t']);
                 inner.contains(mark)
                     && !(mark == '\t' && (inner.contains(",\t") || inner.contains(";\t")))
-            });
-            separating.count() >= needed && regularity(&lines, mark) >= regularity(&worded, ',')
+            };
+            let marked = lines.iter().filter(|line| separates(line) || line.ends_with(mark));
+            lines.iter().any(separates)
+                && marked.count() >= needed
+                && regularity(&lines, mark) >= regularity(&worded, ',')
         };
         let other = [Self::Tab, Self::Semicolon, Self::Bar].into_iter().find(is_it);
         let has_commas = lines.iter().filter(|line| line.contains(',')).count() >= needed;

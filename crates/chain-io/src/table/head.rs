@@ -155,6 +155,11 @@ impl Head {
         Ok(Self { records, complete, dialect, calls_itself_directed: says_directed(above) })
     }
 
+    /// The second half of the records, which are unlikely to be titles.
+    pub fn later_records(&self) -> &[Record] {
+        &self.records[self.records.len() / 2..]
+    }
+
     pub fn is_spaced(&self) -> bool {
         self.dialect.separator == Separator::Spaces
     }

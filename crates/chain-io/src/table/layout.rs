@@ -1,7 +1,9 @@
 //! Whether the cells are a square table or a list, and where the names are.
 
+use super::extent::Extent;
 use super::head::{are_distinct, is_textual, recurs};
-use super::titles::{Extent, WordedHeader, labelled_header, title_count, worded_header};
+use super::headers::{WordedHeader, labelled_header, worded_header};
+use super::titles::title_count;
 use super::vocabulary::Role;
 use super::{Head, Kind, Record};
 use crate::listing::Purpose;
@@ -137,7 +139,8 @@ fn table_plan(rows: &[Record], has_header: bool, labels: Option<usize>, short: b
             .map(|column| if remarks.contains(&column) { String::new() } else { name(column) })
             .collect()
     };
-    let could_name = top.filled().all(|column| top.kind(column) == Kind::Whole)
+    let could_name = top.count() > 1
+        && top.filled().all(|column| top.kind(column) == Kind::Whole)
         && are_distinct(top.filled().map(|column| top.cell(column)));
     TablePlan {
         start: if has_header { top.span.end } else { top.span.start },
@@ -153,9 +156,8 @@ fn guess_table(head: &Head, rows: &[Record], header: Option<bool>) -> TablePlan 
     let (top, below) = (&rows[0], &rows[1..]);
     let Extent { first, end } = Extent::of(if below.is_empty() { rows } else { below });
     let named_rows = is_textual(below, first)
-        || below.iter().any(|row| row.kind(first) == Kind::Text && row.has_number())
-            && top.kind(first) != Kind::Real
-            && !top.kind(first).is_number();
+        || (!top.kind(first).is_number()
+            && below.iter().any(|row| row.kind(first) == Kind::Text && row.has_number()));
     let has_names = top
         .filled()
         .any(|column| top.kind(column) == Kind::Text && (column != first || !named_rows));
@@ -165,7 +167,7 @@ fn guess_table(head: &Head, rows: &[Record], header: Option<bool>) -> TablePlan 
     let short = has_header && top.end() + 1 == end && top.kind(first) != Kind::Empty;
     let is_index = || {
         let whole = below.iter().all(|row| row.kind(first) == Kind::Whole);
-        let is_one_too_wide = if head.complete { below.len() + 1 == end - first } else { true };
+        let is_one_too_wide = !head.complete || below.len() + 1 == end - first;
         whole && is_one_too_wide && are_distinct(below.iter().map(|row| row.cell(first)))
     };
     let is_margin = top.kind(first) == Kind::Empty && top.first() > first;

@@ -212,7 +212,7 @@ fn check_first_row(entries: &Entries, states: usize, head: &Head, plan: &ListPla
             second == rows && first + 2 >= states && (is_alone(0) || is_alone(1)),
             "the numbers of vertices and edges",
         ),
-        (None, None) => {
+        (None, _) => {
             let are_words =
                 [plan.from, plan.to].iter().all(|&column| row.cell(column).chars().count() > 2);
             let others_recur = states - 2 < 2 * rows;

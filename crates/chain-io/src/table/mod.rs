@@ -4,8 +4,10 @@
 //! then read in parallel, as a [`list`] or a [`square`] table.
 
 mod dialect;
+mod extent;
 mod grid;
 mod head;
+mod headers;
 mod layout;
 mod list;
 mod pasted;

@@ -123,15 +123,26 @@ impl<'a> Text<'a> {
         Ok((utf8(&unread[..end], self.line)?, self.ended))
     }
 
-    /// Passes over this many bytes of the [head](Self::head).
+    /// Passes over this many bytes, which have been looked at.
     pub fn skip(&mut self, bytes: usize) {
         self.line += line_end_count(&self.unread()[..bytes]);
         self.start += bytes;
     }
 
-    /// The next line, which stays unread until it is [consumed](Self::consume).
+    /// The next line that is not empty, which stays unread until it is [consumed](Self::consume).
     pub fn peek_line(&mut self) -> Result<Option<Line>> {
         loop {
+            let blank =
+                self.unread().iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
+            // A carriage return at the very end may yet be followed by its line feed.
+            self.skip(
+                blank
+                    - usize::from(
+                        !self.ended
+                            && blank == self.unread().len()
+                            && self.unread().ends_with(b"\r"),
+                    ),
+            );
             let unread = self.unread();
             let end = memchr2(b'\n', b'\r', unread).unwrap_or(unread.len());
             if end >= MAX_LINE_BYTES {

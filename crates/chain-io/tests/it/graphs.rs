@@ -52,6 +52,7 @@ fn what_is_unclear_about_a_graph_is_asked() {
             ("a b 1\nb c -1\n", "", "!g.txt:2:|negative"),
             ("a b friend\nb c foe\n", "", "!g.txt:1:|--unweighted"),
             ("a b\nb\nb c\n", "", "!g.txt:2:"),
+            ("source target\nstart 1\nstart end\nend 1\n", "", "start 1 end: 0 1 1; 1 0 1; 1 1 0"),
             ("0 1\n1 2\n2 0\n", "", "0 1 2: 0 1 1; 1 0 1; 1 1 0"),
             ("0 1 1\n1 0 1\n1 1 0\n", "", "!--layout"),
             ("0 1 1\n1 0 1\n1 1 0\n", "layout=table", "0 1 2: 0 1 1; 1 0 1; 1 1 0"),

@@ -34,6 +34,8 @@ fn a_named_table_is_the_same_however_it_was_saved() {
             "Weather, by day,,\nYear:,2020,\n,,\n,sun,rain\nsun,0.5,0.5\nrain,0.1,0.9\n,,\n",
             "Weather, by day\nMade on 2020-01-05, at noon\n;sun;rain\nsun;0,5;0,5\nrain;0,1;0,9\n",
             "The weather in 2020\n sun rain\nsun 0.5 0.5\nrain 0.1 0.9\n",
+            "Made by,Ann Lee\nsun,rain\n0.5,0.5\n0.1,0.9\n",
+            "sun,rain\n(%),(%)\n0.5,0.5\n0.1,0.9\n",
             "Weather\nsun,rain\n0.5,0.5\n0.1,0.9\n",
             ",,,,\n,,sun,,rain,\n,sun,0.5,,0.5,\n,rain,0.1,,0.9,\n",
             ",tomorrow,\n,sun,rain\n,(p),(p)\nsun,0.5,0.5\nrain,0.1,0.9\n",
@@ -229,6 +231,8 @@ fn empty_cells_are_zeros() {
         "p.csv",
         &[
             (",1,\n,,1\n1,,\n", "", "0 1 2: 0 1 0; 0 0 1; 1 0 0"),
+            ("1,\n1,\n", "", "0 1: 1 0; 1 0"),
+            ("1\t\n0,5\t0,5\n", "", "0 1: 1 0; 0.5 0.5"),
             (",1\n1,\n", "", "0 1: 0 1; 1 0"),
             ("0.5,0.5,\n0.5,0.5,\n1,,\n", "", "0 1 2: 0.5 0.5 0; 0.5 0.5 0; 1 0 0"),
             ("a,b,c\n,1,\n,,1\n,0.5,0.5\n", "", "a b c: 0 1 0; 0 0 1; 0 0.5 0.5"),
