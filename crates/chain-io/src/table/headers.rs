@@ -107,7 +107,8 @@ impl<'a> Candidate<'a> {
     fn could_be_data(&self, head: &Head) -> bool {
         let Extent { first, .. } = self.body;
         let has_corner = self.record.kind(first) != Kind::Empty;
-        if self.body.width() == 2 && has_corner && !self.short {
+        let width = self.body.end.max(self.record.end()) - first;
+        if width == 2 && has_corner && !self.short {
             return true;
         }
         if !self.columns().any(|column| self.record.kind(column).is_number()) {
@@ -115,8 +116,16 @@ impl<'a> Candidate<'a> {
         }
         let has_fractions = self.rows.iter().any(|row| row.kind(first + 1) == Kind::Real);
         let is_square = head.complete && !self.short && self.rows.len() == 2 && self.matched() == 2;
-        let could_be_list = self.body.width() <= 3 && has_corner && !has_fractions && !is_square;
-        could_be_list || !are_distinct(self.rows.iter().map(|row| row.cell(first)))
+        let could_be_list = width <= 3 && has_corner && !has_fractions && !is_square;
+        let is_chance = |row: &&Record| {
+            row.kind(first) == Kind::Real && !self.names().any(|name| name == row.cell(first))
+        };
+        let is_lopsided =
+            self.record.first() < first || (self.names().count() == 1 && self.rows.len() > 1);
+        could_be_list
+            || is_lopsided
+            || self.rows.iter().any(is_chance)
+            || !are_distinct(self.rows.iter().map(|row| row.cell(first)))
     }
 }
 
