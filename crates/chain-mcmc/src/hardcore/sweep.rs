@@ -189,6 +189,10 @@ impl Kernel for Sweep {
         self.watch.required(&self.model)
     }
 
+    fn wanted(&self) -> usize {
+        Watch { order: true, ..self.watch }.required(&self.model)
+    }
+
     fn agree(&self, states: &[&SweepState]) -> bool {
         self.occupations(states).is_none_or(|occupations| occupations.agree())
     }

@@ -193,6 +193,10 @@ impl Kernel for Textbook {
         self.watch.required(&self.model)
     }
 
+    fn wanted(&self) -> usize {
+        Watch { order: true, ..self.watch }.required(&self.model)
+    }
+
     fn agree(&self, states: &[&TextbookState]) -> bool {
         self.occupations(states).is_none_or(|occupations| occupations.agree())
     }

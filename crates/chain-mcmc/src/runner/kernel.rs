@@ -85,6 +85,11 @@ pub trait Kernel: Sync {
         self.observables()
     }
 
+    /// How many of the observables, from the first, a run of open length waits for while that is cheap.
+    fn wanted(&self) -> usize {
+        self.required()
+    }
+
     /// A further test of convergence, on whatever the states gathered while they had a trace.
     fn agree(&self, _states: &[&Self::State]) -> bool {
         true

@@ -13,6 +13,8 @@ const LEAST_BURN_IN: u64 = 128;
 /// An open run first takes this many nanoseconds, as judging it takes about as long.
 const FIRST_WORK: u64 = 500_000;
 const MOST_FIRST_STEPS: u64 = 4096;
+/// A stretch of fewer nanoseconds is doubled for observables that are wanted but not required.
+const CHEAP_WORK: u64 = 100_000_000;
 const DEFAULT_WORK: u64 = 20_000_000_000;
 const LEAST_MAX_STEPS: u64 = 4096;
 /// The batches kept of all chains together, and the limits on those of each.
@@ -38,7 +40,8 @@ pub struct Run<S> {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Verdict {
     converged: bool,
-    required: Vec<Summary>,
+    /// Of the leading observables, which were judged.
+    summaries: Vec<Summary>,
 }
 
 impl<S: Send> Run<S> {
@@ -125,16 +128,19 @@ impl<S: Send> Run<S> {
         if self.is_finished() || self.remaining() > 0 {
             return;
         }
-        let mut required: Vec<_> =
-            (0..kernel.required()).map(|index| self.summary(index)).collect();
+        let judged = 0..kernel.wanted().max(kernel.required());
+        let mut summaries: Vec<_> = judged.map(|index| self.summary(index)).collect();
+        let (required, wanted) = summaries.split_at_mut(kernel.required());
         if !kernel.is_certain() && required.iter().all(|summary| summary.standard_error == 0.0) {
             required.iter_mut().for_each(|frozen| frozen.ess = 0.0);
         }
         let states: Vec<&S> = self.jobs.iter().filter_map(Job::state).collect();
         let converged = required.iter().all(Summary::has_converged) && kernel.agree(&states);
+        let is_cheap = self.steps().saturating_mul(self.cost(kernel)) < CHEAP_WORK;
+        let is_enough = converged && (!is_cheap || wanted.iter().all(Summary::has_converged));
         let left = self.max_steps.saturating_sub(self.burn_in() + self.steps());
-        if converged || left <= self.steps() {
-            self.verdict = Some(Verdict { converged, required });
+        if is_enough || left <= self.steps() {
+            self.verdict = Some(Verdict { converged, summaries });
             return;
         }
         let (chains, steps) = (self.chains(), left.min(2 * self.steps()));
@@ -217,7 +223,7 @@ impl<S> Run<S> {
     /// If there is no such observable.
     pub fn summary(&self, observable: usize) -> Summary {
         if let Some(summary) =
-            self.verdict.as_ref().and_then(|known| known.required.get(observable))
+            self.verdict.as_ref().and_then(|known| known.summaries.get(observable))
         {
             return *summary;
         }

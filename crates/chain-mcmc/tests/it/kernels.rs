@@ -74,7 +74,9 @@ fn every_kernel_matches_enumeration() {
 fn a_default_run_finds_baxters_density() {
     let kernel = Sweep::new(&model("torus:200x200", 1.0)).unwrap();
     assert!(kernel.is_packed_by_site());
-    let density = run(&kernel, Settings::new(2)).density.unwrap();
+    let report = run(&kernel, Settings::new(2));
+    assert!(report.order.unwrap().binder.is_some());
+    let density = report.density.unwrap();
     assert!((density.mean - 0.226_570_815).abs() < 5.0 * density.standard_error);
     assert!(density.standard_error < 1e-4);
 }
