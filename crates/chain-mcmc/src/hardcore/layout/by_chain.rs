@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice_mut};
 use chain_core::memory;
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::dispatch;
 use rayon::prelude::*;
 
 use crate::packed::{
@@ -16,8 +16,10 @@ use crate::packed::{
 use crate::{Configuration, Graph, Result};
 
 /// A band holds at least this many vertices: enough to be worth handing to another thread.
-const BAND_VERTICES: usize = 1 << 13;
-const MOST_BANDS: usize = 64;
+const BAND_VERTICES: usize = 1 << 12;
+const MOST_BANDS: usize = 256;
+/// Threads count this many words at a time.
+const COUNTED_WORDS: usize = 1 << 13;
 /// Runs of this many vertices are sorted by degree, which lets the processor predict the loops
 /// over neighbours while vertices that were close stay close.
 const SORTED_RUN: usize = 1 << 12;
@@ -173,7 +175,8 @@ impl ByChain {
                 .iter()
                 .zip(next..)
                 .for_each(|(&vertex, cell)| places[vertex as usize] = cell as u32);
-            let bands = (class.len() / BAND_VERTICES).clamp(1, MOST_BANDS);
+            // A power of two divides evenly among the usual numbers of threads.
+            let bands = 1 << (class.len() / BAND_VERTICES).clamp(1, MOST_BANDS).ilog2();
             let (cells, band) = (next..next + class.len(), class.len().div_ceil(bands));
             next = cells.end;
             side_ends[side..].fill(next.div_ceil(cells_per_word).next_multiple_of(BATCH));
@@ -275,30 +278,52 @@ impl ByChain {
 
     /// Counts the occupied vertices of each chain on each side. There must be a place for each bit
     /// of a cell.
-    #[inline(always)]
-    pub(crate) fn count<S: Simd>(&self, simd: S, words: &[Word], sides: [&mut [f64]; 2]) {
+    pub(crate) fn count(
+        &self,
+        instructions: InstructionSet,
+        words: &[Word],
+        sides: [&mut [f64]; 2],
+    ) {
         let (even, odd) = words.split_at(self.side_ends[0]);
-        let cell_bytes = self.cell_bits / 8;
-        let mut counts = [[0; 64]; 8];
         for (words, totals) in
             [even, odd].into_iter().zip(sides).filter(|(words, _)| !words.is_empty())
         {
-            let mut planes = [Word::default(); 32];
-            let planes = &mut planes[..planes_for(words.len() as u64)];
-            for batch in words.as_chunks::<BATCH>().0 {
-                add_batch(
-                    simd,
-                    planes,
-                    #[inline(always)]
-                    |index| batch[index].load(simd),
-                );
+            let mut counts = [[0; 64]; 8];
+            if words.len() <= COUNTED_WORDS {
+                count_bits(instructions, words, &mut counts);
+            } else {
+                let parts = words.par_chunks(COUNTED_WORDS).map(|words| {
+                    let mut part = [[0; 64]; 8];
+                    count_bits(instructions, words, &mut part);
+                    part
+                });
+                for part in parts.collect::<Vec<_>>() {
+                    counts
+                        .as_flattened_mut()
+                        .iter_mut()
+                        .zip(part.as_flattened())
+                        .for_each(|(count, part)| *count += part);
+                }
             }
-            read_counts(simd, planes, &mut counts);
-            for (counts, totals) in counts.iter().zip(totals.chunks_exact_mut(cell_bytes)) {
-                with_cell!(self.cell_bits, C => fold::<{ size_of::<C>() }>(counts, totals));
-            }
+            dispatch!(instructions.level, _ => {
+                for (counts, totals) in counts.iter().zip(totals.chunks_exact_mut(self.cell_bits / 8)) {
+                    with_cell!(self.cell_bits, C => fold::<{ size_of::<C>() }>(counts, totals));
+                }
+            });
         }
     }
+}
+
+/// For each bit of a word, counts the words in which it is set.
+fn count_bits(instructions: InstructionSet, words: &[Word], counts: &mut [[u32; 64]; 8]) {
+    let mut planes = [Word::default(); COUNTED_WORDS.ilog2() as usize + 1];
+    let planes = &mut planes[..planes_for(words.len() as u64)];
+    dispatch!(instructions.level, simd => {
+        for batch in words.as_chunks::<BATCH>().0 {
+            add_batch(simd, planes, #[inline(always)] |index| batch[index].load(simd));
+        }
+        read_counts(simd, planes, counts);
+    });
 }
 
 /// Adds up the counts at the same byte of each cell of a word.

@@ -8,7 +8,6 @@ mod tests;
 use bytemuck::cast_slice_mut;
 use chain_core::{MAX_STATES, stream};
 use chain_graph::Lattice;
-use fearless_simd::dispatch;
 use rand::Rng;
 
 use self::by_chain::ByChain;
@@ -184,7 +183,7 @@ impl Layout {
         if let Some(counts) = self.sweep(instructions, words, coins) {
             [even[0], odd[0]] = counts.map(|count| count as f64);
         } else if let Self::ByChain(layout) = self {
-            dispatch!(instructions.level, simd => layout.count(simd, words, [even, odd]));
+            layout.count(instructions, words, [even, odd]);
         }
     }
 }

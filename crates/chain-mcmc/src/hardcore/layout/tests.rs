@@ -143,4 +143,6 @@ fn by_chain_matches_across_bands() {
     let graph: Graph = "torus:201x200".parse().unwrap();
     assert!(ByChain::new(&graph, 8).unwrap().bands() > 1);
     check_by_chain(&graph, 8, 1.5);
+    // With enough words to be counted in parts.
+    check_by_chain(&"grid:130x130".parse().unwrap(), 512, 1.0);
 }
