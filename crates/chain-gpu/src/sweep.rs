@@ -1,7 +1,8 @@
 use std::ops::Range;
 
 use chain_mcmc::{
-    Configuration, HardCore, HardCoreKernel, Kernel, Occupations, Settings, Sweep, Trace, Watch,
+    Configuration, Graph, HardCore, HardCoreKernel, Kernel, Occupations, Settings, Sweep, Trace,
+    Watch,
 };
 
 use crate::lattices::Lattices;
@@ -38,10 +39,18 @@ pub struct GpuSweep {
 }
 
 impl GpuSweep {
+    /// Tells whether the kernel takes a graph, without opening a GPU.
+    ///
+    /// # Errors
+    /// If it is not a grid or an even torus, or has over 2^29 columns or 128 GiB of sites.
+    pub fn check(graph: &Graph) -> Result<()> {
+        Tiling::of(graph).map(drop)
+    }
+
     /// The kernel with a number of chains that suits the lattice: 256 small ones, down to 4.
     ///
     /// # Errors
-    /// If the graph is not such a lattice or is too large, or the GPU fails.
+    /// As [`Self::check`], and if the GPU fails.
     pub fn new(gpu: &Gpu, model: &HardCore) -> chain_mcmc::Result<Self> {
         let chains = (FREE_TILES / Tiling::of(model.graph())?.tiles()).next_multiple_of(2);
         Self::with_chains(gpu, model, chains.clamp(DEFAULT_CHAINS.0, DEFAULT_CHAINS.1))

@@ -5,6 +5,7 @@ mod count;
 mod draw;
 mod evolve;
 mod frame;
+mod gpu;
 mod hardcore;
 mod input;
 mod manual;

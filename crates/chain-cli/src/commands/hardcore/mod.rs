@@ -1,6 +1,7 @@
 //! `chain hardcore`
 
 mod count;
+mod device;
 mod matrix;
 mod mixing;
 mod options;

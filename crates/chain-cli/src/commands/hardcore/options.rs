@@ -1,11 +1,12 @@
 //! The options that `run` and `scan` share, and the kernel that they choose.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use chain_mcmc::{HardCore, HardCoreKernel, Settings, Sweep, Textbook, Watch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::KernelName;
+use super::device::{Device, DeviceName};
 use crate::arguments::{SeedArgs, count, positive_count};
 
 pub const CANNOT_RUN: &str = "cannot run this graph with these --chains, --sweeps and --burn-in";
@@ -29,7 +30,7 @@ pub trait KernelUser {
 
 #[derive(clap::Args)]
 pub struct RunOptions {
-    /// The number of chains [default: 4 to 64, by the size of the graph]
+    /// The number of chains [default: 4 to 64, by the size of the graph; up to 256 on a GPU]
     #[arg(long, value_name = "K", value_parser = positive_count)]
     chains: Option<u64>,
     /// The sweeps of each chain that count [default: until it has converged]
@@ -44,6 +45,9 @@ pub struct RunOptions {
     /// How a chain moves
     #[arg(long, value_enum, default_value = "sweep")]
     kernel: KernelName,
+    /// What the chains run on
+    #[arg(long, value_enum, default_value = "cpu")]
+    pub device: DeviceName,
     /// Also estimate the chance that each vertex is occupied
     #[arg(long)]
     pub marginals: bool,
@@ -60,18 +64,42 @@ impl RunOptions {
         settings
     }
 
+    pub fn open_device(&self) -> Result<Device> {
+        if self.device == DeviceName::Gpu {
+            ensure!(self.kernel == KernelName::Sweep, "--kernel textbook needs --device cpu");
+            ensure!(!self.marginals, "--marginals needs --device cpu");
+        }
+        self.device.open()
+    }
+
     /// Hands `user` the way to make the chosen kernel for a model.
-    pub fn with_kernel<U: KernelUser>(&self, watch: Watch, user: U) -> Result<U::Output> {
+    pub fn with_kernel<U: KernelUser>(
+        &self,
+        device: &Device,
+        watch: Watch,
+        user: U,
+    ) -> Result<U::Output> {
         let chains = self.settings(0).chains;
-        match self.kernel {
-            KernelName::Textbook => {
+        match (device, self.kernel) {
+            (Device::Cpu, KernelName::Textbook) => {
                 user.run("textbook", move |model| Ok(Textbook::new(model).watching(watch)))
             }
-            KernelName::Sweep => user.run("sweep", move |model| {
+            (Device::Cpu, KernelName::Sweep) => user.run("sweep", move |model| {
                 let kernel = chains
                     .map_or_else(|| Sweep::new(model), |chains| Sweep::with_chains(model, chains));
                 Ok(kernel?.watching(watch))
             }),
+            #[cfg(feature = "gpu")]
+            (Device::Gpu(gpu), _) => {
+                let gpu = gpu.clone();
+                user.run("sweep on a GPU", move |model| {
+                    let kernel = match chains {
+                        Some(chains) => chain_gpu::GpuSweep::with_chains(&gpu, model, chains),
+                        None => chain_gpu::GpuSweep::new(&gpu, model),
+                    };
+                    Ok(kernel?.watching_order(watch.order))
+                })
+            }
         }
     }
 }

@@ -35,18 +35,25 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let model = args.model.load(session)?;
     picture::check(target.as_ref(), model.graph())?;
     let watch = Watch { order: false, marginals: args.options.marginals };
+    args.options.device.check(model.graph())?;
+    let device = args.options.open_device()?;
+    session.notices(device.notice());
 
     let (found, seconds) =
-        args.options.with_kernel(watch, Simulation { model: &model, settings, target })?;
+        args.options.with_kernel(&device, watch, Simulation { model: &model, settings, target })?;
 
     let answer =
         report::Answer { found: &found, states: model.graph().states(), settings, watch, seconds };
     session.notices(answer.notices());
     session.answer(
-        |json| answer.fields(json),
+        |json| {
+            answer.fields(json);
+            device.fields(json);
+        },
         |report| {
             report.heading(args.model.title(&model));
             answer.describe(report);
+            device.describe(report);
         },
     )?;
     Ok(Outcome::of(found.converged))

@@ -1,5 +1,5 @@
 #[cfg(unix)]
-mod checkpoints;
+pub mod checkpoints;
 #[cfg(all(unix, feature = "mpi"))]
 mod mpi;
 

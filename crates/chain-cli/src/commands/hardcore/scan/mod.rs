@@ -79,7 +79,10 @@ impl Args {
         let load = |path: &PathBuf| {
             let input = with_bar("Reading", |_| self.reading.load(path))?;
             tell(input.notices);
-            to_model_graph(input.graph).with_context(|| path.display().to_string())
+            let name = || path.display().to_string();
+            let graph = to_model_graph(input.graph).with_context(name)?;
+            self.options.device.check(&graph).with_context(name)?;
+            Ok(graph)
         };
         self.graphs.iter().map(load).collect()
     }
@@ -102,6 +105,10 @@ impl Args {
     /// Calls a graph by its name, where the library could only give its number.
     fn explain(&self, error: Error) -> anyhow::Error {
         match error {
+            // No option is to blame for the failure of a device.
+            Error::AtPoint { graph, fugacity, cause } if matches!(*cause, Error::Kernel(_)) => {
+                anyhow!(*cause).context(self.point_name(graph, fugacity))
+            }
             Error::AtPoint { graph, fugacity, cause } => {
                 anyhow!(*cause).context(CANNOT_RUN).context(self.point_name(graph, fugacity))
             }
@@ -118,8 +125,10 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     };
     let target = session.output(&["csv", "svg"])?;
     let graphs = args.load(|notices| session.notices(notices))?;
+    let device = args.options.open_device()?;
+    session.notices(device.notice());
     let lead = Lead { args: &args, graphs: &graphs, leader, session };
-    let Some((settings, points)) = args.options.with_kernel(args.watch(), lead)? else {
+    let Some((settings, points)) = args.options.with_kernel(&device, args.watch(), lead)? else {
         return Ok(Outcome::Interrupted);
     };
 
@@ -127,7 +136,16 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     session.notices(results.notices());
     // The answer is printed even if the file cannot be written, as it may have taken days.
     let written = target.map_or(Ok(()), |target| results.write(&target));
-    let printed = session.answer(|json| results.fields(json), |report| results.describe(report));
+    let printed = session.answer(
+        |json| {
+            results.fields(json);
+            device.fields(json);
+        },
+        |report| {
+            results.describe(report);
+            device.describe(report);
+        },
+    );
     written.and(printed).map(|()| Outcome::of(results.converged()))
 }
 
@@ -254,7 +272,7 @@ fn follow(args: &Args, follower: Follower) -> Outcome {
     let mut follower = Some(follower);
     let served = args.load(drop).and_then(|graphs| {
         let follow = Follow { args, graphs: &graphs, follower: &mut follower };
-        args.options.with_kernel(args.watch(), follow)
+        args.options.with_kernel(&args.options.open_device()?, args.watch(), follow)
     });
     if let (Err(error), Some(follower)) = (served, follower) {
         follower.fail(format_args!("{error:#}"));
