@@ -6,6 +6,7 @@ use bytemuck::cast_slice;
 use chain_core::memory;
 use wgpu::BufferUsages;
 
+use crate::rounds::Pace;
 use crate::tiling::{Tile, Tiling};
 use crate::{Error, Gpu, Result};
 
@@ -18,6 +19,8 @@ pub(crate) struct Lattices {
     pub tiling: Tiling,
     pub chains: usize,
     pub slabs: Vec<Slab>,
+    /// Known once they have been swept. It holds only for so many chains, on this card.
+    pub pace: Option<Pace>,
 }
 
 /// As many bands of all the chains as fit in a binding, chain after chain.
@@ -69,7 +72,7 @@ impl Lattices {
                 gpu.wait()?;
             }
         }
-        Ok(Self { gpu: gpu.clone(), tiling, chains, slabs })
+        Ok(Self { gpu: gpu.clone(), tiling, chains, slabs, pace: None })
     }
 
     /// The opposite of [`Self::download`] for all chains.

@@ -3,7 +3,6 @@
 //! A *round* is some sweeps and the copy of their results. While the card runs one, the processor
 //! records the results of the one before and prepares the next.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages;
@@ -51,23 +50,21 @@ impl Encoder<'_> {
 }
 
 /// How many sweeps make a round. It follows the card's speed, and has no effect on any result.
-#[derive(Debug)]
-pub(crate) struct Pace(AtomicU64);
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pace(u64);
 
 impl Pace {
-    pub fn new(sweeps: u64) -> Self {
-        Self(AtomicU64::new(sweeps.max(1)))
+    /// A pace that is safe on any card, for sweeps of so many draws from the generator.
+    pub fn cautious(draws: u64) -> Self {
+        const FIRST_DRAWS: u64 = 1 << 20;
+        Self((FIRST_DRAWS / draws).max(1))
     }
 
-    fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    fn learn(&self, sweeps: u64, taken: Duration) {
+    fn learn(&mut self, sweeps: u64, taken: Duration) {
         if taken < LENGTHS[0] {
-            self.0.fetch_max(2 * sweeps, Ordering::Relaxed);
+            self.0 = self.0.max(2 * sweeps);
         } else if taken > LENGTHS[1] {
-            self.0.fetch_min(sweeps.div_ceil(2), Ordering::Relaxed);
+            self.0 = self.0.min(sweeps.div_ceil(2));
         }
     }
 }
@@ -78,7 +75,6 @@ pub(crate) struct Rounds {
     pub gpu: Gpu,
     pub program: Program,
     pub model: wgpu::Buffer,
-    pub pace: Pace,
 }
 
 struct Running {
@@ -88,13 +84,13 @@ struct Running {
 }
 
 impl Rounds {
-    pub fn run(&self, sweeper: &mut impl Sweeper, sweeps: u64) -> Result<()> {
+    pub fn run(&self, sweeper: &mut impl Sweeper, sweeps: u64, pace: &mut Pace) -> Result<()> {
         let (mut submitted, mut running) = (0, None);
         while submitted < sweeps || running.is_some() {
-            let length = self.pace.get().min(sweeper.longest_round()).min(sweeps - submitted);
+            let length = pace.0.min(sweeper.longest_round()).min(sweeps - submitted);
             let next =
                 (length > 0).then(|| self.prepare(sweeper, submitted, length)).transpose()?;
-            let done = running.take().map(|round| self.finish(round)).transpose()?;
+            let done = running.take().map(|round| self.finish(round, pace)).transpose()?;
             if let Some((commands, results)) = next {
                 running = Some(Running { sweeps: length, results, since: Instant::now() });
                 self.gpu.submit(commands)?;
@@ -134,12 +130,12 @@ impl Rounds {
         Ok((commands, copy))
     }
 
-    fn finish(&self, round: Running) -> Result<Option<wgpu::BufferView>> {
+    fn finish(&self, round: Running, pace: &mut Pace) -> Result<Option<wgpu::BufferView>> {
         let results = match &round.results {
             Some(buffer) => Some(self.gpu.read(buffer)?),
             None => self.gpu.wait().map(|()| None)?,
         };
-        self.pace.learn(round.sweeps, round.since.elapsed());
+        pace.learn(round.sweeps, round.since.elapsed());
         Ok(results)
     }
 }
@@ -151,10 +147,10 @@ mod tests {
     #[test]
     fn rounds_settle_at_a_safe_length_from_either_side() {
         for (start, sweep) in [(1, Duration::from_micros(3)), (4096, Duration::from_millis(7))] {
-            let pace = Pace::new(start);
-            let length = |pace: &Pace| sweep * pace.get() as u32;
-            (0..20).for_each(|_| pace.learn(pace.get(), length(&pace)));
-            assert!((LENGTHS[0]..=LENGTHS[1]).contains(&length(&pace)), "{pace:?}");
+            let mut pace = Pace(start);
+            let length = |pace: Pace| sweep * pace.0 as u32;
+            (0..20).for_each(|_| pace.learn(pace.0, length(pace)));
+            assert!((LENGTHS[0]..=LENGTHS[1]).contains(&length(pace)), "{pace:?}");
         }
     }
 }

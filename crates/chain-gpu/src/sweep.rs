@@ -21,8 +21,6 @@ const MAX_GROUP: usize = 1 << 14;
 /// By default there are chains of this many tiles in all, which a card sweeps as fast as one.
 const FREE_TILES: usize = 1 << 15;
 const DEFAULT_CHAINS: (usize, usize) = (4, 256);
-/// The draws in a first round, before anything is known of the card's speed.
-const FIRST_DRAWS: u64 = 1 << 20;
 
 /// The sweep of the hard-core model on a GPU, for grids and for tori with even sides.
 ///
@@ -67,7 +65,6 @@ impl GpuSweep {
             gpu: gpu.clone(),
             program: gpu.program(resident::fits(tiling))?.clone(),
             model: model_buffer(gpu, tiling, model.fugacity())?,
-            pace: Pace::new(FIRST_DRAWS / (draws(model) * (2 * tiling.tiles() * chains) as u64)),
         };
         Ok(Self { model: model.clone(), tiling, chains, watch: Watch::default(), rounds })
     }
@@ -75,6 +72,17 @@ impl GpuSweep {
     /// Sets whether |m| must converge besides the density.
     pub fn watching_order(self, order: bool) -> Self {
         Self { watch: Watch { order, marginals: false }, ..self }
+    }
+
+    /// Roughly how often the generator is run for a tile.
+    fn draws_a_tile(&self) -> u64 {
+        const UNTIL_ALL_ARE_DECIDED: usize = 12;
+        self.model.fugacity().coin_digits().0.len().clamp(1, UNTIL_ALL_ARE_DECIDED) as u64
+    }
+
+    /// Roughly how often it is run in a sweep of so many chains.
+    fn draws(&self, chains: usize) -> u64 {
+        self.draws_a_tile() * (2 * self.tiling.tiles() * chains) as u64
     }
 
     fn starts(&self, seed: u64, chains: Range<usize>) -> chain_mcmc::Result<Lattices> {
@@ -103,7 +111,8 @@ impl GpuSweep {
     fn sweep(&self, state: &mut GpuState, sweeps: u64, trace: Option<&mut Trace>) -> Result<()> {
         let Rounds { gpu, program, .. } = &self.rounds;
         let count = state.chains.len();
-        let lattices = std::mem::take(&mut state.place).into_lattices(gpu, self.tiling, count)?;
+        let mut lattices =
+            std::mem::take(&mut state.place).into_lattices(gpu, self.tiling, count)?;
         let chains = Chains {
             seed: state.seed,
             sweep: state.sweeps,
@@ -112,14 +121,16 @@ impl GpuSweep {
             record: 0,
             counting: trace.is_some().into(),
         };
+        let mut pace = lattices.pace.unwrap_or_else(|| Pace::cautious(self.draws(count)));
         if resident::fits(self.tiling) {
             let open = &mut state.open;
             let new = || Resident::new(&self.model, program, &lattices, chains, open, trace);
-            self.rounds.run(&mut gpu.checked(new)?, sweeps)?;
+            self.rounds.run(&mut gpu.checked(new)?, sweeps, &mut pace)?;
         } else {
             let new = || Streamed::new(&self.model, program, &lattices, chains, trace);
-            self.rounds.run(&mut gpu.checked(new)?, sweeps)?;
+            self.rounds.run(&mut gpu.checked(new)?, sweeps, &mut pace)?;
         }
+        lattices.pace = Some(pace);
         state.sweeps += sweeps;
         state.place = Place::Card(lattices);
         Ok(())
@@ -178,9 +189,9 @@ impl Kernel for GpuSweep {
     /// A guess for a large card. It is the same for all, as it decides when a run gives up.
     fn cost(&self) -> u64 {
         const DRAWS_A_NANOSECOND: u64 = 64;
-        let draws = draws(&self.model);
-        let latency = if resident::fits(self.tiling) { 300 * (draws + 1) } else { 10_000 };
-        latency + draws * (2 * self.tiling.tiles() * self.group_size()) as u64 / DRAWS_A_NANOSECOND
+        let is_resident = resident::fits(self.tiling);
+        let latency = if is_resident { 300 * (self.draws_a_tile() + 1) } else { 10_000 };
+        latency + self.draws(self.group_size()) / DRAWS_A_NANOSECOND
     }
 
     /// The machine's own memory. A card's is checked when the chains start.
@@ -205,12 +216,6 @@ impl HardCoreKernel for GpuSweep {
     fn occupations(&self, _states: &[&GpuState]) -> Option<Occupations> {
         None
     }
-}
-
-/// Roughly how often the generator is run for a tile.
-fn draws(model: &HardCore) -> u64 {
-    const UNTIL_ALL_ARE_DECIDED: usize = 12;
-    model.fugacity().coin_digits().0.len().clamp(1, UNTIL_ALL_ARE_DECIDED) as u64
 }
 
 fn check_range(what: &'static str, found: usize, allowed: Range<usize>) -> chain_mcmc::Result<()> {
