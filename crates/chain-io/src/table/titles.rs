@@ -69,8 +69,9 @@ fn header_follows(head: &Head, record: &Record, below: &[Record], body: Extent) 
     let is_data = |row: &Record| starts_list(row, head.later_records()) && !row.has_number();
     let mut words =
         below.iter().take(MAX_TITLES).take_while(|row| row.has(Kind::Text) && !is_data(row));
-    let is_full_row = record.count() == body.width() && ends_in_number(record) && !head.is_spaced();
-    !is_textual(head.later_records(), body.end - 1)
-        && !(is_full_row && body.width() > 2)
-        && words.any(is_header)
+    let is_full_row = body.width() > 2
+        && record.count() == body.width()
+        && ends_in_number(record)
+        && !head.is_spaced();
+    !is_textual(head.later_records(), body.end - 1) && !is_full_row && words.any(is_header)
 }
