@@ -171,7 +171,7 @@ impl<'a, S> Board<'a, S> {
     fn open(&mut self) -> Option<usize> {
         let bytes = self.open_bytes + self.sizes[*self.waiting.last()?].bytes;
         if self.open_jobs > 0 && bytes > SPARE_BYTES {
-            if self.open_jobs > self.threads || self.memory_is_full {
+            if self.open_jobs >= 2 * self.threads || self.memory_is_full {
                 return None;
             }
             // The open points are counted again, as their jobs may not have started yet.

@@ -139,3 +139,28 @@ fn other_settings_and_damage_are_refused_and_left_untouched() {
         assert_eq!(saved(&folder), damaged);
     }
 }
+
+/// Users hold checkpoints like these, saved in mid-run. Never replace them: add one for a new format.
+#[test]
+fn checkpoints_of_format_1_resume() {
+    let fixtures: [(&[u8], &str, &str); 2] = [
+        (
+            include_bytes!("../../fixtures/sweep-1.checkpoint"),
+            include_str!("../../fixtures/sweep-1.json"),
+            "path:1 grid:5x5 petersen torus:32x128 --fugacity 1.5 --chains 2",
+        ),
+        (
+            include_bytes!("../../fixtures/textbook-1.checkpoint"),
+            include_str!("../../fixtures/textbook-1.json"),
+            "grid:3x4 --fugacity 2 --chains 2 --sweeps 3e5 --kernel textbook --marginals",
+        ),
+    ];
+    for (checkpoint, expected, scan) in fixtures {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("saved")).unwrap();
+        let resumed = folder
+            .with(SAVED, checkpoint)
+            .json(&format!("hardcore scan {scan} --checkpoint saved"));
+        assert_eq!(numbers(resumed), numbers(expected.parse().unwrap()), "{scan}");
+    }
+}
