@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use crate::{Error, Progress, TransitionMatrix, Weights};
+use crate::{Distribution, Error, Evolution, Progress, TransitionMatrix, Weights, memory};
 
 impl TransitionMatrix {
     /// The chain that makes `steps` steps at a time: Pᵐ.
@@ -22,6 +22,7 @@ impl TransitionMatrix {
     /// # Errors
     /// If the result does not fit in memory, or `progress` cancels.
     pub fn power_with(&self, steps: u64, progress: Progress<'_>) -> Result<Self, Error> {
+        memory::ensure(12.0 * self.foreseen_entries(steps)?)?;
         let base = &self.weights;
         let weights = match steps {
             0 => Weights::identity(base.size()),
@@ -32,6 +33,33 @@ impl TransitionMatrix {
         Ok(Self { weights, states: self.states.clone() })
     }
 
+    /// A low guess at the entries of a high power, or of one on the way to it, so that a hopeless
+    /// request is refused at once. Some rows are followed for a while. They are taken to go on
+    /// spreading as they have, but no faster than by diffusion, and no further than they can reach.
+    fn foreseen_entries(&self, steps: u64) -> Result<f64, Error> {
+        const FOLLOWED: u64 = 64;
+        let size = self.weights.size();
+        if steps <= FOLLOWED || size < 5000 {
+            return Ok(0.0);
+        }
+        let mut least = f64::INFINITY;
+        for from in [size / 3, 2 * size / 3] {
+            let mut evolution = Evolution::new(self, &Distribution::point(size, from)?)?;
+            let mut spread = || {
+                evolution.advance(FOLLOWED / 2).map(|()| {
+                    evolution.current().iter().filter(|&&chance| chance > 0.0).count() as f64
+                })
+            };
+            let (earlier, later) = (spread()?, spread()?);
+            let growth = (later / earlier).log2().clamp(0.0, 0.5);
+            // A period of two halves what is reached at any one time.
+            let reach = reachable(&*self.weights.through_hub()?, from) as f64 / 2.0;
+            least = least
+                .min((later * (steps as f64 / FOLLOWED as f64).powf(growth)).min(reach.max(later)));
+        }
+        Ok(least * size as f64)
+    }
+
     /// The chain that makes a step of this one, then a step of `next`.
     ///
     /// # Errors
@@ -40,6 +68,17 @@ impl TransitionMatrix {
         crate::error::check_length(next.weights.size(), self.weights.size())?;
         Ok(Self { weights: self.weights.times(&next.weights)?, states: self.states.clone() })
     }
+}
+
+fn reachable(weights: &Weights, from: usize) -> usize {
+    let (mut seen, mut waiting, mut count) = (vec![false; weights.size()], vec![from], 0);
+    seen[from] = true;
+    while let Some(state) = waiting.pop() {
+        count += 1;
+        let next = weights.row(state).iter().map(|(to, _)| to);
+        waiting.extend(next.filter(|&to| !std::mem::replace(&mut seen[to], true)));
+    }
+    count
 }
 
 /// Takes the binary digits of `steps` from the highest.

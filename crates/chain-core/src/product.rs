@@ -144,10 +144,9 @@ impl Product {
         let mut rest =
             Row { targets: &self.sources[entries.clone()], values: &self.values[entries] };
         let mut take = |count: usize| {
-            let ((targets, later_targets), (values, later_values)) =
-                (rest.targets.split_at(count), rest.values.split_at(count));
-            rest = Row { targets: later_targets, values: later_values };
-            Row { targets, values }
+            let taken;
+            (taken, rest) = rest.split_at(count);
+            taken
         };
         let dot = |row: Row<'_>| dot(row, vector);
         let (place_groups, last_places) = self.places[rows.clone()].as_chunks::<LANES>();
@@ -186,10 +185,8 @@ fn dot(row: Row<'_>, vector: &[f64]) -> f64 {
     if row.len() <= 64 {
         return row.iter().fold(0.0, |sum, (from, value)| sum + value * vector[from]);
     }
-    let (targets, values) =
-        (row.targets.split_at(row.len() / 2), row.values.split_at(row.len() / 2));
-    dot(Row { targets: targets.0, values: values.0 }, vector)
-        + dot(Row { targets: targets.1, values: values.1 }, vector)
+    let (front, back) = row.split_at(row.len() / 2);
+    dot(front, vector) + dot(back, vector)
 }
 
 /// Lays out one block. Each group of rows has the length of its shortest interleaved, and then

@@ -7,6 +7,7 @@ pub(crate) use multiply::DENSE_ADVANTAGE;
 pub(crate) use transpose::transposed;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use sprs::CsMatI;
@@ -77,6 +78,19 @@ impl<'a> Row<'a> {
     pub fn get(&self, to: usize) -> f64 {
         let found = self.targets.binary_search_by_key(&to, |&target| target as usize);
         found.map_or(0.0, |at| self.values[at])
+    }
+
+    /// The first `count` entries, and the rest.
+    ///
+    /// # Panics
+    /// If there are fewer.
+    #[inline(always)]
+    pub fn split_at(self, count: usize) -> (Self, Self) {
+        let (targets, values) = (self.targets.split_at(count), self.values.split_at(count));
+        (
+            Self { targets: targets.0, values: values.0 },
+            Self { targets: targets.1, values: values.1 },
+        )
     }
 
     /// The sum of the entries outside column `own`: the chance or rate of leaving that state.
@@ -155,6 +169,30 @@ impl Weights {
                 Row { targets: all, values: &values[from * all.len()..][..all.len()] }
             }
         }
+    }
+
+    /// [`Self::stored_row`] for each of a range of rows, at less cost for each.
+    ///
+    /// # Panics
+    /// If there are no such rows.
+    #[inline(always)]
+    pub fn stored_rows(
+        &self,
+        rows: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator {
+        let (starts, targets, values) = match &self.0 {
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => {
+                (Some(listed.indptr().into_raw_storage()), listed.indices(), listed.data())
+            }
+            Layout::Full { all, values } => (None, &all[..], &values[..]),
+        };
+        rows.map(move |from| match starts {
+            Some(starts) => Row {
+                targets: &targets[starts[from]..starts[from + 1]],
+                values: &values[starts[from]..starts[from + 1]],
+            },
+            None => Row { targets, values: &values[from * targets.len()..][..targets.len()] },
+        })
     }
 
     /// Every row, in order.

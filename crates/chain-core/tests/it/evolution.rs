@@ -78,6 +78,18 @@ fn rows_that_barely_miss_one_do_not_gain_mass() {
 }
 
 #[test]
+fn a_power_that_fills_in_is_refused_and_one_that_does_not_is_not() {
+    let states = 1_000_000;
+    let on_rings = |ring: usize| {
+        let moves = (0..states)
+            .flat_map(|at| [(at, at, 0.5), (at, at / ring * ring + (at + 1) % ring, 0.5)]);
+        TransitionMatrix::from_triplets(states, moves).unwrap().power(1 << 40)
+    };
+    assert!(matches!(on_rings(states), Err(Error::OutOfMemory(_))));
+    assert_eq!(on_rings(2).unwrap().get(7, 6), 0.5);
+}
+
+#[test]
 fn progress_can_cancel() {
     let chain = random_chain(3, 500, 3);
     let stop = |_| ControlFlow::Break(());

@@ -49,6 +49,9 @@ pub(crate) trait Signed: Scalar + Sub<Output = Self> {
     fn widen(self) -> Quad;
 
     fn from_quad(value: Quad) -> Self;
+
+    /// 1 / `value`, which is `rounded` in doubles.
+    fn inverse(value: &Quad, rounded: f64) -> Self;
 }
 
 impl Scalar for f64 {
@@ -66,7 +69,7 @@ impl Scalar for f64 {
 }
 
 impl Signed for f64 {
-    const REACH: f64 = 1e-8;
+    const REACH: f64 = 1e-10;
 
     #[inline(always)]
     fn widen(self) -> Quad {
@@ -76,6 +79,11 @@ impl Signed for f64 {
     #[inline(always)]
     fn from_quad(value: Quad) -> f64 {
         value.0
+    }
+
+    #[inline(always)]
+    fn inverse(_: &Quad, rounded: f64) -> f64 {
+        rounded
     }
 }
 
@@ -108,6 +116,11 @@ impl Signed for Quad {
     #[inline(always)]
     fn from_quad(value: Quad) -> Quad {
         value
+    }
+
+    #[inline(always)]
+    fn inverse(value: &Quad, _: f64) -> Quad {
+        value.recip()
     }
 }
 

@@ -14,8 +14,8 @@ use crate::{Error, Solver};
 
 /// A sweep has this many stages. Within one, all states change at once, and so in parallel.
 const STAGES: usize = 8;
-/// The most states in a block, whose sums should stay in the second-level cache.
-const BLOCK: usize = 1 << 15;
+/// The most states in a block, whose sums should stay in the cache.
+const BLOCK: usize = 1 << 16;
 /// With more sweeps than this in sight, another method is faster.
 const PATIENCE: usize = 200;
 /// The chance that the probe misleads.
@@ -69,7 +69,7 @@ impl Sweeps {
         inflows: &mut Vec<[f64; LANES]>,
     ) -> Sums {
         let (block, stage) = (self.block, stage_len(values.len(), self.block));
-        let least = if values.len() < BLOCK / 2 { usize::MAX } else { 1 };
+        let least = if values.len() < BLOCK / 4 { usize::MAX } else { 1 };
         let mut total = Sums::default();
         inflows.resize(stage, [0.0; LANES]);
         for first in (0..values.len()).step_by(stage) {
@@ -226,7 +226,7 @@ pub(super) fn stationary(
 
 /// Runs many short parallel steps from inside the pool, where they need not wake a sleeping thread.
 pub(crate) fn in_pool<R: Send>(states: usize, work: impl FnOnce() -> R + Send) -> R {
-    if states < BLOCK / 2 { work() } else { rayon::scope(|_| work()) }
+    if states < BLOCK / 4 { work() } else { rayon::scope(|_| work()) }
 }
 
 fn stage_len(size: usize, block: usize) -> usize {

@@ -1,6 +1,7 @@
 //! Gathering states that exchange much flow into the states of a coarser chain.
 
-use chain_core::{Weights, memory};
+use chain_core::Weights;
+use rayon::prelude::*;
 
 use crate::Error;
 
@@ -15,7 +16,8 @@ const FREE: u32 = u32::MAX;
 pub(super) fn aggregate(flows: &Weights, turned: &Weights) -> (Vec<u32>, usize) {
     let size = flows.size();
     let links = |state: usize| flows.row(state).iter().chain(turned.row(state).iter());
-    let bars: Vec<_> = (0..size)
+    let bars: Vec<_> = flows
+        .par_states()
         .map(|state| STRONG * links(state).fold(0.0, |most, link| link.1.max(most)))
         .collect();
     let (mut labels, mut count) = (vec![FREE; size], 0);
@@ -60,34 +62,36 @@ pub(super) fn coarsen(flows: &Weights, labels: &[u32], count: usize) -> Result<W
         members[firsts[label as usize + 1]] = state;
         firsts[label as usize + 1] += 1;
     }
-    let room = flows.stored_count().min(count * count);
-    let (mut starts, mut targets, mut values) =
-        (vec![0], memory::with_capacity(room)?, memory::with_capacity(room)?);
-    let (mut sums, mut found) = (vec![0.0; count], vec![0; count + 1]);
-    for label in 0..count {
-        let mut len = 0;
-        for (to, flow) in members[firsts[label]..firsts[label + 1]]
-            .iter()
-            .flat_map(|&state| flows.row(state as usize).iter())
-        {
-            let sum = &mut sums[labels[to] as usize];
-            found[len] = labels[to];
-            len += usize::from(*sum == 0.0);
-            *sum += flow;
-        }
-        found[..len].sort_unstable();
-        for &other in &found[..len] {
-            let sum = std::mem::take(&mut sums[other as usize]);
-            if other as usize != label {
-                targets.push(other);
-                values.push(sum);
+    let task = count.div_ceil((flows.stored_count() >> 17).clamp(1, rayon::current_num_threads()));
+    let parts = (0..count).into_par_iter().step_by(task).map(|first| {
+        let (mut lens, mut targets, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sums, mut found) = (vec![0.0; count], Vec::new());
+        for label in first..count.min(first + task) {
+            for &state in &members[firsts[label]..firsts[label + 1]] {
+                for (to, flow) in flows.row(state as usize).iter() {
+                    let sum = &mut sums[labels[to] as usize];
+                    if *sum == 0.0 {
+                        found.push(labels[to]);
+                    }
+                    *sum += flow;
+                }
             }
+            sums[label] = 0.0;
+            found.retain(|&other| other as usize != label);
+            found.sort_unstable();
+            lens.push(found.len());
+            values.extend(found.iter().map(|&other| std::mem::take(&mut sums[other as usize])));
+            targets.append(&mut found);
         }
-        starts.push(targets.len());
+        (lens, targets, values)
+    });
+    let (mut starts, mut all_targets, mut all_values) = (vec![0], Vec::new(), Vec::new());
+    for (lens, targets, values) in parts.collect::<Vec<_>>() {
+        lens.into_iter().for_each(|len| starts.push(starts[starts.len() - 1] + len));
+        all_targets.extend(targets);
+        all_values.extend(values);
     }
-    targets.shrink_to_fit();
-    values.shrink_to_fit();
-    Ok(Weights::from_csr(starts, targets, values)?)
+    Ok(Weights::from_csr(starts, all_targets, all_values)?)
 }
 
 /// The sum of `values` over each aggregate.

@@ -229,8 +229,8 @@ impl<T: Signed> Context<'_, T> {
             if !self.relative {
                 return sum_pairs(first, second, |a, b| a * b).narrow();
             }
-            let terms = first.iter().zip(second).zip(&operator.diagonal[start..]);
-            terms.map(|((a, b), flow)| a.narrow() * b.narrow() / (flow.0 * flow.0)).sum()
+            let terms = first.iter().zip(second).zip(&operator.inverses[start..]);
+            terms.map(|((a, b), inverse)| (a.narrow() * inverse) * (b.narrow() * inverse)).sum()
         })
     }
 }

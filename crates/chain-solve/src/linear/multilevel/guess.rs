@@ -105,19 +105,21 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
 impl Stage<'_> {
     fn coarsen(&self, next: &mut Self) {
         next.inflows.fill(0.0);
-        let sources = self.pattern.rows().flat_map(|row| row.targets);
         let mut entries = self.inflows.iter().zip(&self.coarse_places);
-        sources.for_each(|&from| {
-            entries.next().into_iter().for_each(|(flow, &place)| {
-                next.inflows[place as usize] += flow * self.factors[from as usize]
-            })
-        });
+        let (coarse, factors) = (&mut next.inflows[..], &self.factors[..]);
+        for row in self.pattern.stored_rows(0..factors.len()) {
+            for (&from, (flow, &place)) in row.targets.iter().zip(&mut entries) {
+                coarse[place as usize] += flow * factors[from as usize];
+            }
+        }
         next.outflows.fill(0.0);
         let mut inflows = next.inflows.iter();
-        next.pattern
-            .rows()
-            .flat_map(|row| row.targets)
-            .for_each(|&from| next.outflows[from as usize] += inflows.next().unwrap_or(&0.0));
+        for row in next.pattern.rows() {
+            row.targets
+                .iter()
+                .zip(&mut inflows)
+                .for_each(|(&from, flow)| next.outflows[from as usize] += flow);
+        }
         next.factors.fill(1.0);
         next.last_change.clear();
     }
@@ -159,27 +161,26 @@ impl Stage<'_> {
 
     /// Gauss-Seidel, forwards and then backwards.
     fn sweep(&mut self) {
+        let (factors, inflows, outflows) =
+            (&mut self.factors[..], &self.inflows[..], &self.outflows[..]);
+        let rows = || self.pattern.stored_rows(0..outflows.len()).enumerate();
+        let mut balance = |state: usize, sources: &[u32], start: usize| {
+            let inverse = 1.0 / outflows[state];
+            let terms = sources
+                .iter()
+                .zip(&inflows[start..])
+                .map(|(&from, flow)| flow * factors[from as usize]);
+            factors[state] = terms.sum::<f64>() * inverse;
+        };
         let mut start = 0;
-        for (state, row) in self.pattern.rows().enumerate() {
-            self.balance(state, row.targets, start);
+        for (state, row) in rows() {
+            balance(state, row.targets, start);
             start += row.len();
         }
-        for state in (0..self.factors.len()).rev() {
-            let sources = self.pattern.row(state).targets;
-            start -= sources.len();
-            self.balance(state, sources, start);
+        for (state, row) in rows().rev() {
+            start -= row.len();
+            balance(state, row.targets, start);
         }
-    }
-
-    #[inline(always)]
-    fn balance(&mut self, state: usize, sources: &[u32], start: usize) {
-        let inverse = 1.0 / self.outflows[state];
-        let inflow: f64 = sources
-            .iter()
-            .zip(&self.inflows[start..])
-            .map(|(&from, flow)| flow * self.factors[from as usize])
-            .sum();
-        self.factors[state] = inflow * inverse;
     }
 
     fn eliminate(&mut self) -> Result<(), Error> {

@@ -79,11 +79,13 @@ impl<'a, T: Signed> Refiner<'a, T> {
                     Steps::Galerkin
                 };
             }
+            // The Krylov method goes by a mean, which a residual's worst entry lags behind.
+            let margin = if matches!(goal, Goal::Each(_)) { 0.02 } else { 0.2 };
             first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
             self.cycle.correct(
                 &mut self.residual,
-                (0.3 / excess).max(T::REACH),
+                (margin / excess).max(T::REACH),
                 self.steps,
                 &mut self.correction,
             );
