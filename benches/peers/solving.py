@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -83,20 +84,15 @@ def times_by_superlu(file: str) -> Array:
 
 
 def times_by_storm(file: str) -> Timed:
-    """Storm's default solver. Building its model from Python is left out of its time."""
+    """Storm's default solver. Reading its model is left out of its time."""
     import stormpy
 
-    matrix = load(file).tocoo()
-    size = matrix.shape[0]
-    builder = stormpy.SparseMatrixBuilder(size, size, matrix.nnz)
-    for row, column, value in zip(matrix.row, matrix.col, matrix.data, strict=True):
-        builder.add_next_value(row, column, value)
-    labels = stormpy.StateLabeling(size)
-    for label in ("init", "goal"):
-        labels.add_label(label)
-        labels.add_label_to_state(label, 0)
-    rewards = {"steps": stormpy.SparseRewardModel(optional_state_reward_vector=[1.0] * size)}
-    model = stormpy.SparseDtmc(stormpy.SparseModelComponents(builder.build(), labels, rewards))
+    entries = load(file).tocoo()
+    lines = np.column_stack([entries.row, entries.col, entries.data])
+    np.savetxt("in.tra", lines, "%d %d %.17g", header="dtmc", comments="")
+    Path("in.lab").write_text("#DECLARATION\ninit goal\n#END\n0 init goal\n")
+    np.savetxt("in.srew", np.arange(entries.shape[0]), "%d 1")
+    model = stormpy.build_model_from_explicit("in.tra", "in.lab", "in.srew")
     question = stormpy.parse_properties('R=? [F "goal"]')[0]
     started = time.perf_counter()
     times = stormpy.model_checking(model, question).get_values()

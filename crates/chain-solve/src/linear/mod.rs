@@ -198,11 +198,9 @@ impl Choice<'_> {
 pub(crate) fn is_thin(system: &System<'_>) -> bool {
     let widest =
         ((0.1 * CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
-    let layers = system.layers(0, widest);
-    // In two dimensions twice the radius holds four times the states, and in three, eight.
-    let is_flat =
-        layers.ends.len() > 64 && layers.order.len() < 6 * layers.ends[layers.ends.len() / 2];
-    layers.widest() <= widest || is_flat || cycle_count(system) < MODERATE * 4
+    system.is_flat()
+        || system.layers(0, widest).widest() <= widest
+        || cycle_count(system) < MODERATE * 4
 }
 
 /// About how many edges a spanning tree would leave out, if every transition has its reverse.

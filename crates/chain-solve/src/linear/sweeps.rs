@@ -17,7 +17,7 @@ const STAGES: usize = 8;
 /// The most states in a block, whose sums should stay in the cache.
 const BLOCK: usize = 1 << 16;
 /// With more sweeps than this in sight, another method is faster.
-const PATIENCE: usize = 200;
+const PATIENCE: usize = 500;
 /// The chance that the probe misleads.
 const RISK: f64 = 1e-9;
 
@@ -45,6 +45,7 @@ struct Sums {
     mass: f64,
     change: f64,
     change_squared: f64,
+    probe: f64,
     probe_squared: f64,
 }
 
@@ -92,6 +93,7 @@ impl Sweeps {
                         mass: value[0],
                         change: change.abs(),
                         change_squared: change * change,
+                        probe: inflow[LANES - 1].abs(),
                         probe_squared: inflow[LANES - 1].powi(2),
                     });
                     *inflow = [0.0; LANES];
@@ -172,7 +174,7 @@ pub(super) fn stationary(
     values.par_iter_mut().with_min_len(BLOCK).for_each(|value| value[1] -= probe_mass / mass);
 
     let run = || -> Attempt {
-        let (mut inflows, mut probes, mut bound) = (Vec::new(), vec![size.sqrt()], f64::INFINITY);
+        let (mut inflows, mut probes, mut bound) = (Vec::new(), vec![size / 2.0], f64::INFINITY);
         let mut looks = 1.0;
         for count in 1..=PATIENCE {
             let sums = sweeps.sweep(&mut values, &mut inflows);
@@ -195,8 +197,9 @@ pub(super) fn stationary(
                 );
             }
             looks += f64::from(looking);
-            probes.push(probe);
-            let rate = (probes[count.saturating_sub(2)] / probe).ln() / 2.0;
+            // In L2 the probe can grow for a while, as it gathers at hubs.
+            probes.push(sums.probe);
+            let rate = (probes[count.saturating_sub(2)] / sums.probe).ln() / 2.0;
             let hopeless = count >= 4
                 && rate * ((PATIENCE - count) as f64) < contraction.ln()
                 && contraction >= 1.0;
@@ -207,9 +210,9 @@ pub(super) fn stationary(
             {
                 break;
             }
-            solver
-                .progress
-                .report((1.0 - contraction.ln() / (probes[0] / least_part).ln()).clamp(0.0, 1.0))?;
+            solver.progress.report(
+                (1.0 - contraction.ln() / (size.sqrt() / least_part).ln()).clamp(0.0, 1.0),
+            )?;
         }
         Ok(bound)
     };
@@ -239,6 +242,7 @@ impl Sums {
         self.mass += other.mass;
         self.change += other.change;
         self.change_squared += other.change_squared;
+        self.probe += other.probe;
         self.probe_squared += other.probe_squared;
     }
 }

@@ -107,10 +107,29 @@ impl<'a> System<'a> {
 
     /// Searches from `root`, until a layer has more than `widest` states.
     pub fn layers(&self, root: u32, widest: usize) -> Layers {
+        self.layers_to(root, widest, usize::MAX)
+    }
+
+    /// Whether twice the radius holds about four times the states, as in a plane, and not eight.
+    pub fn is_flat(&self) -> bool {
+        const RADIUS: usize = 16;
+        let is_flat_at = |sample: &usize| {
+            // The golden ratio keeps the samples off the edges of a lattice.
+            let root = (*sample as f64 * 0.618_034).fract() * self.size() as f64;
+            let ends = self.layers_to(root as u32, 32 * RADIUS, RADIUS).ends;
+            ends.get(RADIUS).is_some_and(|&within| within < 5 * ends[RADIUS / 2])
+        };
+        (1..=7).filter(is_flat_at).count() > 3
+    }
+
+    fn layers_to(&self, root: u32, widest: usize, deepest: usize) -> Layers {
         let mut seen = vec![false; self.size()];
         seen[root as usize] = true;
         let (mut order, mut ends, mut head) = (vec![root], vec![1], 0);
-        while (1..=widest).contains(&(order.len() - head)) && order.len() < self.size() {
+        while (1..=widest).contains(&(order.len() - head))
+            && order.len() < self.size()
+            && ends.len() <= deepest
+        {
             for at in std::mem::replace(&mut head, order.len())..head {
                 let targets = self.weights.row(order[at] as usize).targets;
                 order.extend(

@@ -141,6 +141,16 @@ fn queues_that_drift_are_solved() {
 }
 
 #[test]
+fn a_plane_is_eliminated_and_a_cube_is_not() {
+    for (sides, method) in
+        [([1, 200, 200], Method::SparseElimination), ([40; 3], Method::Multilevel)]
+    {
+        let chain = lattice(sides, |_| 1.0).shuffled().chain().0;
+        assert_eq!(Solver::new().stationary(&chain).unwrap().accuracy.method, method);
+    }
+}
+
+#[test]
 fn elimination_that_would_not_fit_gives_way_to_iteration() {
     let (chain, truth) = lattice([1, 60, 60], |_| 1.0).chain();
     assert_eq!(

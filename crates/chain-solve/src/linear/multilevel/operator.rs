@@ -77,18 +77,9 @@ impl Operator {
         self.leaks.len()
     }
 
-    /// The rows of the block that starts at `first`, each split at the diagonal.
     #[inline(always)]
-    fn halves(
-        &self,
-        first: usize,
-    ) -> impl DoubleEndedIterator<Item = (usize, Row<'_>, Row<'_>)> + ExactSizeIterator {
-        let states = first..self.size().min(first + self.block);
-        let rows = self.rows.stored_rows(states.clone()).zip(&self.lower_lens[states.clone()]);
-        states.zip(rows).map(|(state, (row, &len))| {
-            let (lower, upper) = row.split_at(len as usize);
-            (state, lower, upper)
-        })
+    fn halves(&self, state: usize) -> (Row<'_>, Row<'_>) {
+        self.rows.stored_row(state).split_at(self.lower_lens[state] as usize)
     }
 
     /// Calls `fill` with the first state of each block, and that block of `out`.
@@ -99,59 +90,51 @@ impl Operator {
             .for_each(|(index, out)| fill(index * self.block, out));
     }
 
-    /// Sets each entry of `out` from its state and its row.
     #[inline(always)]
-    fn each_row<T: Send>(&self, out: &mut [T], value: impl Fn(usize, Row<'_>) -> T + Sync + Copy) {
+    fn each_state<T: Send>(&self, out: &mut [T], value: impl Fn(usize, usize) -> T + Sync) {
         self.each_block(out, |first, out| {
-            // A copy's captures stay in registers.
-            let (value, rows) = (value, self.rows.stored_rows(first..first + out.len()));
-            (first..).zip(out).zip(rows).for_each(|((state, out), row)| *out = value(state, row));
+            (first..).zip(out).for_each(|(state, out)| *out = value(first, state))
         });
     }
 
     pub fn apply<T: Signed>(&self, vector: &[T], out: &mut [T]) {
-        let diagonal = &self.diagonal[..];
-        self.each_row(out, move |state, row| {
-            T::from_quad(diagonal[state]) * vector[state]
-                - gather(row.iter(), T::zeroed(), |other| vector[other])
+        self.each_state(out, |_, state| {
+            T::from_quad(self.diagonal[state]) * vector[state]
+                - gather(self.rows.stored_row(state).iter(), T::zeroed(), |other| vector[other])
         });
     }
 
     /// A forward sweep from zero, and the residual that it leaves.
     pub fn smooth_before<T: Signed>(&self, source: &[T], out: &mut [T], residual: &mut [T]) {
         self.each_block(out, |first, own| {
-            let (diagonal, inverses, source) = (&self.diagonal[..], &self.inverses[..], source);
-            for (state, lower, _) in self.halves(first) {
-                let sum = gather(lower.iter(), source[state], |other| {
-                    own.get(other.wrapping_sub(first)).copied().unwrap_or(T::zeroed())
-                });
-                own[state - first] = sum * T::inverse(&diagonal[state], inverses[state]);
+            for state in first..first + own.len() {
+                let inverse = T::inverse(&self.diagonal[state], self.inverses[state]);
+                let within = self.halves(state).0.iter().skip_while(|entry| entry.0 < first);
+                own[state - first] =
+                    gather(within, source[state], |other| own[other - first]) * inverse;
             }
         });
-        self.each_block(residual, |first, own| {
-            let out = &*out;
-            for ((_, lower, upper), residual) in self.halves(first).zip(own) {
-                let outside = gather(
-                    lower.iter().take_while(|entry| entry.0 < first),
-                    T::zeroed(),
-                    |other| out[other],
-                );
-                *residual = gather(upper.iter(), outside, |other| out[other]);
-            }
+        self.each_state(residual, |first, state| {
+            let (lower, upper) = self.halves(state);
+            let outside =
+                gather(lower.iter().take_while(|entry| entry.0 < first), T::zeroed(), |other| {
+                    out[other]
+                });
+            gather(upper.iter(), outside, |other| out[other])
         });
     }
 
     /// A backward sweep from `old`.
     pub fn smooth_after<T: Signed>(&self, source: &[T], old: &[T], out: &mut [T]) {
         self.each_block(out, |first, own| {
-            let (diagonal, inverses, source, old) =
-                (&self.diagonal[..], &self.inverses[..], source, old);
-            for (state, lower, upper) in self.halves(first).rev() {
+            for state in (first..first + own.len()).rev() {
+                let inverse = T::inverse(&self.diagonal[state], self.inverses[state]);
+                let (lower, upper) = self.halves(state);
                 let before = gather(lower.iter(), source[state], |other| old[other]);
                 let sum = gather(upper.iter().rev(), before, |other| {
                     own.get(other - first).copied().unwrap_or_else(|| old[other])
                 });
-                own[state - first] = sum * T::inverse(&diagonal[state], inverses[state]);
+                own[state - first] = sum * inverse;
             }
         });
     }
@@ -163,9 +146,9 @@ impl Operator {
         vector: &[Quad],
         out: &mut [T],
     ) {
-        self.each_row(out, |state, row| {
+        self.each_state(out, |_, state| {
             let own = source(state) - self.diagonal[state] * vector[state];
-            T::from_quad(gather(row.iter(), own, |other| vector[other]))
+            T::from_quad(gather(self.rows.stored_row(state).iter(), own, |other| vector[other]))
         });
     }
 
