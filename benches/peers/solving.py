@@ -92,10 +92,10 @@ def times_by_storm(file: str) -> Timed:
     np.savetxt("in.tra", lines, "%d %d %.17g", header="dtmc", comments="")
     Path("in.lab").write_text("#DECLARATION\ninit goal\n#END\n0 init goal\n")
     np.savetxt("in.srew", np.arange(entries.shape[0]), "%d 1")
-    model = stormpy.build_model_from_explicit("in.tra", "in.lab", "in.srew")
+    model = stormpy.build_model_from_explicit("in.tra", "in.lab", state_rewards="in.srew")
     question = stormpy.parse_properties('R=? [F "goal"]')[0]
     started = time.perf_counter()
-    times = stormpy.model_checking(model, question).get_values()
+    times = stormpy.model_checking(model, question).get_value_vector()
     return Timed(np.array(times), time.perf_counter() - started)
 
 

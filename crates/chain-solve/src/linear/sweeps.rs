@@ -175,7 +175,7 @@ pub(super) fn stationary(
 
     let run = || -> Attempt {
         let (mut inflows, mut probes, mut bound) = (Vec::new(), vec![size / 2.0], f64::INFINITY);
-        let mut looks = 1.0;
+        let (mut looks, mut first_look, mut next_look) = (1.0, None, 0);
         for count in 1..=PATIENCE {
             let sums = sweeps.sweep(&mut values, &mut inflows);
             let probe = sums.probe_squared.sqrt();
@@ -188,15 +188,19 @@ pub(super) fn stationary(
             // The probe's part along any one direction is under δ with a chance of at most √2 δ
             // (Ball, 1986). Only the solution decides when to look, and the risks sum to `RISK`.
             let least_part = RISK / (looks * (looks + 1.0)) / 2f64.sqrt();
-            let (contraction, looking) =
-                (probe / least_part, error(sums.change) <= solver.tolerance);
+            let contraction = probe / least_part;
+            let looking = count >= next_look && error(sums.change) <= solver.tolerance;
             if looking && contraction < 1.0 {
                 bound = error(
                     sums.change
                         + (size * sums.change_squared).sqrt() * contraction / (1.0 - contraction),
                 );
             }
-            looks += f64::from(looking);
+            if looking {
+                // Each look spends some of the risk, so they come ever further apart.
+                (looks, next_look) =
+                    (looks + 1.0, count + (count - *first_look.get_or_insert(count)) / 2);
+            }
             // In L2 the probe can grow for a while, as it gathers at hubs.
             probes.push(sums.probe);
             let rate = (probes[count.saturating_sub(2)] / sums.probe).ln() / 2.0;
@@ -206,7 +210,7 @@ pub(super) fn stationary(
             if bound <= solver.tolerance
                 || hopeless
                 || !probe.is_finite()
-                || sums.change == 0.0 && !looking
+                || sums.change == 0.0 && first_look.is_none()
             {
                 break;
             }
