@@ -51,7 +51,8 @@ pub struct Args {
     /// Read each line as a sequence
     #[arg(long, conflicts_with_all = ["column", "order_by"])]
     rows: bool,
-    /// The values that break a sequence, besides empty ones [default: NA,NaN,null,nan,NULL,<NA>,#N/A]
+    #[arg(help = "The values that break a sequence, besides empty ones \
+        [default: NA,NaN,null,nan,NULL,<NA>,#N/A]")]
     #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true)]
     missing: Option<Vec<String>>,
     /// Put a new state before each sequence
