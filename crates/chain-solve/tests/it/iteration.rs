@@ -3,6 +3,8 @@
 use chain_core::{Chain, Distribution};
 use chain_solve::{Error, Goal, Method, Solver};
 
+use rand::RngExt;
+
 use crate::chains::{Circulation, clusters, lattice, periodic, tandem};
 use crate::{assert_close, l1};
 
@@ -118,6 +120,15 @@ fn lattices_are_solved() {
     check_all(lattice([12, 12, 12], |point| 0.8f64.powi(point.iter().sum::<usize>() as i32)));
     check_all(lattice([1, 50, 50], |_| 1.0).shuffled());
     check_all(lattice([4, 4, 90], |point| 0.6f64.powi(point[2].min(89 - point[2]) as i32)));
+}
+
+#[test]
+fn a_landscape_of_traps_is_solved() {
+    let depth = |[a, b, c]: [usize; 3]| {
+        chain_core::stream(4, (a * 10_000 + b * 100 + c) as u64).random_range(-6.0..0.0)
+    };
+    let (chain, truth) = lattice([24; 3], |point| 10f64.powf(depth(point))).chain();
+    assert!(check_stationary(&chain, &truth).contains(&Method::Multilevel));
 }
 
 #[test]

@@ -10,10 +10,10 @@ use crate::linear::elimination::{Factors, Plan};
 use crate::linear::scalar::{Signed, add_multiple, sum_pairs};
 use crate::{Error, Solver};
 
-/// How many earlier directions the outer iteration keeps.
-const REMEMBERED: usize = 2;
+/// How many directions the outer iteration keeps at first, and at most.
+const REMEMBERED: (usize, usize) = (3, 27);
 /// The most steps of one run of the outer iteration.
-const STEPS: usize = 48;
+const STEPS: usize = 100;
 
 /// How the Krylov method chooses the length of a step. Each stalls on some chains that the other
 /// solves.
@@ -52,6 +52,12 @@ struct Direction<T> {
     size: f64,
 }
 
+impl<T: Signed> Direction<T> {
+    fn new(states: usize) -> Result<Self, Error> {
+        Ok(Self { step: memory::zeroed(states)?, image: memory::zeroed(states)?, size: 0.0 })
+    }
+}
+
 struct Cycling<T> {
     smoothed: Vec<T>,
     coarse_source: Vec<T>,
@@ -75,14 +81,14 @@ impl<'a, T: Signed> Cycle<'a, T> {
         for (depth, Level { operator, .. }) in levels.iter().enumerate() {
             let coarse =
                 levels.get(depth + 1).map_or(coarsest.size(), |level| level.operator.size());
-            let vector = || memory::zeroed(operator.size());
-            let direction = |_| Ok(Direction { step: vector()?, image: vector()?, size: 0.0 });
+
+            let direction = |_| Direction::new(operator.size());
             spaces.push(Space {
-                directions: (0..if depth == 0 { REMEMBERED + 1 } else { 2 })
+                directions: (0..if depth == 0 { REMEMBERED.0 } else { 2 })
                     .map(direction)
                     .collect::<Result<_, Error>>()?,
                 cycling: Cycling {
-                    smoothed: vector()?,
+                    smoothed: memory::zeroed(operator.size())?,
                     coarse_source: memory::zeroed(coarse)?,
                     coarse_solution: memory::zeroed(coarse)?,
                 },
@@ -122,6 +128,14 @@ impl<'a, T: Signed> Cycle<'a, T> {
             update(operator, residual, -1.0, &directions[0].image);
         }
         context.iterate(0, spaces, residual, steps, Some(goal), correction);
+        if context.inner(operator, residual, residual) > goal {
+            // Traps leave a few slow modes, and each needs a direction of its own while memory lasts.
+            let directions = &mut spaces[0].directions;
+            let more = directions.len()..REMEMBERED.1.min(3 * directions.len());
+            if memory::ensure((more.len() * 2 * size_of::<T>() * operator.size()) as f64).is_ok() {
+                directions.extend(more.map_while(|_| Direction::new(operator.size()).ok()));
+            }
+        }
         operator.each_block(correction, |_, block| {
             block.iter_mut().for_each(|value| *value = *value * T::from(largest))
         });
@@ -151,10 +165,13 @@ impl<T: Signed> Context<'_, T> {
         let mut remaining = self.inner(operator, residual, residual);
         let (mut earlier, most, goal) =
             (f64::INFINITY, goal.map_or(2, |_| STEPS), goal.unwrap_or(remaining / 16.0));
+        // A long memory pays only after a plateau.
+        let patience = 3 * directions.len();
         for taken in 0..most {
             // A run that has stalled gives way to the other kind of step.
             if remaining <= goal
-                || taken % 8 == 0 && remaining > 0.5 * std::mem::replace(&mut earlier, remaining)
+                || taken % patience == 0
+                    && remaining > 0.5 * std::mem::replace(&mut earlier, remaining)
             {
                 break;
             }
@@ -173,7 +190,7 @@ impl<T: Signed> Context<'_, T> {
                 break;
             }
             update(operator, solution, length, &new.step);
-            if taken + 1 < most {
+            if taken + 1 < most || depth == 0 {
                 update(operator, residual, -length, &new.image);
                 remaining = self.inner(operator, residual, residual);
             }
@@ -191,14 +208,13 @@ impl<T: Signed> Context<'_, T> {
         steps: Option<Steps>,
         out: &mut [T],
     ) {
-        let (Level { operator, labels }, Cycling { smoothed, coarse_source, coarse_solution }) =
+        let (Level { operator, labels, .. }, Cycling { smoothed, coarse_source, coarse_solution }) =
             (&self.levels[depth], cycling);
         operator.smooth_before(source, smoothed, out);
         restrict(out, labels, coarse_source);
-        // Two visits to a level are affordable only if it is much smaller.
-        let is_small =
-            |next: &Level| 5 * next.operator.rows.stored_count() < 2 * operator.rows.stored_count();
-        if let Some(steps) = steps.filter(|_| self.levels.get(depth + 1).is_some_and(is_small)) {
+        if let Some(steps) =
+            steps.filter(|_| self.levels.get(depth + 1).is_some_and(|next| next.is_repeated))
+        {
             coarse_solution.fill(T::zeroed());
             self.iterate(depth + 1, below, coarse_source, steps, None, coarse_solution);
         } else if let [next, below @ ..] = below {

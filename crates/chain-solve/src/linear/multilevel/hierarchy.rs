@@ -24,6 +24,8 @@ pub(super) struct Level {
     pub operator: Operator,
     /// Each state's aggregate on the next level.
     pub labels: Vec<u32>,
+    /// Whether two visits to it are affordable: it is much smaller than the last such level.
+    pub is_repeated: bool,
 }
 
 impl Hierarchy {
@@ -55,7 +57,7 @@ impl Hierarchy {
             system.weights.map_entries(
                 |from, to, weight| if from == to { 0.0 } else { weight * weights[from] },
             )?;
-        let mut levels = Vec::new();
+        let (mut levels, mut last_repeated) = (Vec::new(), usize::MAX);
         while levels.is_empty() || flows.size() > COARSEST {
             let turned =
                 (side == Side::Left || !mixes_fast).then(|| flows.transpose()).transpose()?;
@@ -70,11 +72,13 @@ impl Hierarchy {
             };
             let mut coarse_leaks = vec![0.0; count];
             restrict(&leaks, &labels, &mut coarse_leaks);
+            let is_repeated = flows.stored_count() < last_repeated / 5 * 2;
+            last_repeated = if is_repeated { flows.stored_count() } else { last_repeated };
             let mut operator = Operator::new(flows, leaks);
             if let Some(turned) = turned.filter(|_| side == Side::Left) {
                 operator.turn_to(turned);
             }
-            levels.push(Level { operator, labels });
+            levels.push(Level { operator, labels, is_repeated });
             (flows, leaks) = (coarse_flows, coarse_leaks);
         }
         Ok(Some(Self { levels, coarsest: System { weights: Cow::Owned(flows), leaks } }))
