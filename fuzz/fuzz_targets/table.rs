@@ -8,9 +8,9 @@ use chain_io::{Source, read_rewards};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((mut choice, bytes)) = split(data) else { return };
-    match pick(&mut choice, ["p.csv", "p.edges", "", "r.srew"]) {
+    match pick(&mut choice, ["p.csv", "p.edges", "", "r.srew", "r.csv"]) {
         "" => read_matrix(Source::Matrix(&String::from_utf8_lossy(bytes)), choice),
-        name @ "r.srew" => drop(read_rewards(
+        name @ ("r.srew" | "r.csv") => drop(read_rewards(
             Source::Bytes { name, bytes },
             &States::numbered(3),
             &Default::default(),

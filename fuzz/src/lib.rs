@@ -1,5 +1,7 @@
 //! What the fuzz targets share. No input may panic or hang, and whatever is read must be sound.
 
+use std::sync::Once;
+
 use chain_core::Chain;
 use chain_io::*;
 
@@ -12,6 +14,11 @@ pub fn pick<T, const N: usize>(choice: &mut u32, items: [T; N]) -> T {
 
 /// The first two bytes choose the options, and the rest is the file.
 pub fn split(data: &[u8]) -> Option<(u32, &[u8])> {
+    static POOL: Once = Once::new();
+    // Handing each small input to another thread would take most of the time.
+    POOL.call_once(|| {
+        rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap()
+    });
     data.split_first_chunk().map(|(choice, file)| (u16::from_le_bytes(*choice).into(), file))
 }
 

@@ -38,6 +38,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
+    cli.check_output_is_no_input()?;
     let mut session = Session::start(cli.common, cli.command.has_checkpoint())?;
     cli.command.run(&mut session)
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use chain_io::Notice;
 
 use crate::arguments::CommonArgs;
@@ -49,7 +49,8 @@ impl Session {
         }
         if let Some(threads) = common.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-            pool.build_global().with_context(|| format!("cannot start {threads} threads"))?;
+            pool.build_global()
+                .map_err(|error| anyhow!("cannot start {threads} threads: {error}"))?;
         }
         let modified_before = common.output.as_deref().and_then(modified);
         Ok(Self { common, notices: Vec::new(), can_write_rows: false, modified_before })

@@ -3,9 +3,8 @@
 use chain_core::{MAX_STATES, States};
 
 use crate::entries::Entries;
-use crate::limits::check_state_count;
+use crate::limits::{check_count, check_state_count};
 use crate::listing::{Listing, Traits};
-use crate::matrix_market::check_count;
 use crate::text::{Number, Text, Words, whole_number};
 use crate::{Error, Result};
 
@@ -37,7 +36,7 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
     // Published files count an edge once or twice, however often they list it.
     let listed = entries.len() as u64;
     if listed < promised && 2 * listed != promised {
-        check_count(promised, entries.len())?;
+        check_count(promised, entries.len(), "entries")?;
     }
     let states = States::numbered_from(1, check_state_count(vertices, entries.len())?);
     let arcs = kind == "sp";

@@ -26,6 +26,8 @@ pub enum Format {
     Edges,
     /// A DIMACS graph. Only read.
     Dimacs,
+    /// Storm's direct encoding of a model and its labels. Only read.
+    Drn,
 }
 
 impl Format {
@@ -54,12 +56,13 @@ impl FromStr for Format {
             "xlsx" | "xlsm" => Self::Xlsx,
             "mtx" => Self::MatrixMarket,
             "tra" => Self::Tra,
+            "drn" => Self::Drn,
             "npy" => Self::Npy,
             "npz" => Self::Npz,
             "edges" | "edgelist" => Self::Edges,
             "col" | "clq" | "dimacs" => Self::Dimacs,
             _ => {
-                let known = "csv, tsv, txt, xlsx, mtx, tra, npy, npz, edges, col and clq";
+                let known = "csv, tsv, txt, xlsx, mtx, tra, drn, npy, npz, edges, col and clq";
                 let message = format!("unknown format {name:?}: the formats are {known}");
                 return Err(Error::unsupported(message));
             }

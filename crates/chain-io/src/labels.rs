@@ -71,6 +71,12 @@ impl Labels {
         &mut self.states[index]
     }
 
+    /// Gives `label` to a state that comes after all that have it.
+    pub(crate) fn add(&mut self, label: &str, state: u32) -> Result<()> {
+        let states = self.declare(label);
+        if states.last() == Some(&state) { Ok(()) } else { append(states, &[state]) }
+    }
+
     /// Gives the label for each word that the lines below may use.
     fn read_declarations(&mut self, text: &mut Text) -> Result<HashMap<Vec<u8>, u32>> {
         let (mut keys, mut declaring) = (HashMap::new(), false);
@@ -138,12 +144,15 @@ impl Labels {
         Ok(())
     }
 
-    /// Writes Storm's dialect, in which each state has one line.
+    /// Writes Storm's dialect, in which each state has one line and each label is one word.
     pub(crate) fn write(&self, mut out: impl Write) -> io::Result<()> {
-        let declared: Vec<_> = self.iter().map(|(label, _)| label).collect();
+        let declared: Vec<_> =
+            self.iter().map(|(label, _)| label.replace(char::is_whitespace, "_")).collect();
         writeln!(out, "#DECLARATION\n{}\n#END", declared.join(" "))?;
-        let pairs =
-            self.iter().flat_map(|(label, states)| states.iter().map(move |&state| (state, label)));
+        let pairs = declared
+            .iter()
+            .zip(&self.states)
+            .flat_map(|(label, states)| states.iter().map(move |&state| (state, label)));
         let mut pairs: Vec<_> = pairs.collect();
         pairs.sort_by_key(|&(state, _)| state);
         for line in pairs.chunk_by(|a, b| a.0 == b.0) {

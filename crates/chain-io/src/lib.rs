@@ -2,7 +2,7 @@
 //!
 //! A *table* has a row and a column for each state, and a *list* has a row for each transition.
 //! Either may be CSV, TSV, words between spaces, or an Excel workbook. The other [`Format`]s are
-//! Matrix Market, NumPy's and SciPy's, those of three model checkers, and DIMACS.
+//! Matrix Market, NumPy's and SciPy's, those of the model checkers Storm, PRISM and MRMC, and DIMACS.
 //!
 //! A file gives the same result however it was saved: with semicolons and decimal commas, as
 //! UTF-16, below a title, or compressed. What a reader has to assume comes back as a [`Notice`].
@@ -23,6 +23,7 @@
 
 mod chain;
 mod dimacs;
+mod drn;
 mod entries;
 mod error;
 mod format;

@@ -38,6 +38,17 @@ pub(crate) fn check_state_count(states: u64, entries: usize) -> Result<usize> {
     Ok(states as usize)
 }
 
+/// Compares the number of `things` that a header promised with those that came.
+pub(crate) fn check_count(promised: u64, found: usize, things: &str) -> Result<()> {
+    if promised == found as u64 {
+        return Ok(());
+    }
+    let guess = if promised > found as u64 { ": is it cut short?" } else { "" };
+    Err(Error::malformed(format!(
+        "the header promises {promised} {things}, but the file has {found}{guess}"
+    )))
+}
+
 /// Makes room for `more` items, or refuses where a growing vector would abort the process.
 #[inline]
 pub(crate) fn make_room<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::entries::{Entries, is_weight};
 use crate::text::{Number, Spelling};
 use crate::wording::{self, counted, rounded};
-use crate::{Error, Notice, Result};
+use crate::{Error, Labels, Notice, Result};
 
 /// What the matrix is read for, where that changes how a file is understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +27,9 @@ pub(crate) struct Listing {
     pub fractions: Vec<(usize, usize)>,
     pub spelling: Spelling,
     pub traits: Traits,
+    /// The labels that the file itself holds.
+    pub labels: Labels,
     pub notices: Vec<Notice>,
-    /// Says which rows of a table have no column and which columns no row, if there are both.
-    pub unmatched: Option<String>,
 }
 
 pub(crate) enum Body {
@@ -119,8 +119,8 @@ impl Listing {
             fractions,
             spelling,
             traits,
+            labels: Labels::default(),
             notices: Vec::new(),
-            unmatched: None,
         }
     }
 
@@ -144,11 +144,8 @@ impl Listing {
         let is_clean =
             |piece: &[f64]| piece.iter().fold(true, |all, &value| all & is_weight(value));
         const PIECE: usize = 1 << 17;
-        if if values.len() <= PIECE {
-            is_clean(values)
-        } else {
-            values.par_chunks(PIECE).all(is_clean)
-        } {
+        let (first, rest) = values.split_at(PIECE.min(values.len()));
+        if is_clean(first) && (rest.is_empty() || rest.par_chunks(PIECE).all(is_clean)) {
             return listing;
         }
         for (at, value) in values.iter_mut().enumerate().filter(|(_, value)| !is_weight(**value)) {

@@ -3,7 +3,7 @@
 use chain_core::{States, memory};
 
 use crate::entries::Entries;
-use crate::limits::check_state_count;
+use crate::limits::{check_count, check_state_count};
 use crate::listing::{Listing, Traits, says_directed};
 use crate::text::{Line, Number, Text};
 use crate::{Error, Result};
@@ -52,7 +52,7 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
     text.consume(&sizes);
     let (size, promised) = parse_sizes(&sizes, banner)?;
     let entries = read_entries(text, banner, size)?;
-    check_count(promised, entries.len())?;
+    check_count(promised, entries.len(), "entries")?;
     let states = States::numbered_from(1, check_state_count(size, entries.len())?);
     if banner.array {
         return from_array(states, entries, banner.symmetric);
@@ -98,17 +98,6 @@ fn read_entries(text: Text, banner: Banner, size: u64) -> Result<Entries> {
         part.push(from, to, number, words.line);
         words.end_line(COMMENT)
     })
-}
-
-/// Compares the entries that a header promised with those that came.
-pub(crate) fn check_count(promised: u64, found: usize) -> Result<()> {
-    if promised == found as u64 {
-        return Ok(());
-    }
-    let guess = if promised > found as u64 { ": is it cut short?" } else { "" };
-    Err(Error::malformed(format!(
-        "the header promises {promised} entries, but the file has {found}{guess}"
-    )))
 }
 
 /// An array runs down the columns; a symmetric one from the diagonal down.

@@ -5,7 +5,7 @@ use crate::source::Stream;
 use crate::table::{self, Reading};
 use crate::text::Text;
 use crate::{Error, FileOptions, Format, Layout, MatrixOptions, Notice, Result, Source};
-use crate::{dimacs, matrix_market, numpy, tra};
+use crate::{dimacs, drn, matrix_market, numpy, tra};
 
 /// Opens `source`, and settles its format: the option, else the extension, else a table.
 /// A file that declares another format is never taken for a table.
@@ -39,9 +39,11 @@ pub(crate) fn read_matrix<T>(
             listing.rename(names)?;
         }
         // A misspelt name may be behind whatever follows.
-        let Some(unmatched) = listing.unmatched.take() else { return interpret(listing) };
-        listing.notices.push(Notice::new("unmatched", &unmatched));
-        interpret(listing).map_err(|error| error.hint(&format!("Note that {unmatched}")))
+        let is_of_names = |notice: &&Notice| matches!(notice.code, "unmatched" | "lookalikes");
+        let Some(names) = listing.notices.iter().find(is_of_names).cloned() else {
+            return interpret(listing);
+        };
+        interpret(listing).map_err(|error| error.hint(&format!("Note that {names}")))
     };
     let result = read(source, options, purpose).and_then(|reading| reading.settle(named));
     result.map_err(|error| error.in_file(source))
@@ -65,6 +67,7 @@ fn read(source: Source, options: &MatrixOptions, purpose: Purpose) -> Result<Rea
         }
         Format::MatrixMarket => matrix_market::read(text(stream)),
         Format::Tra => tra::read(text(stream)),
+        Format::Drn => drn::read(text(stream)),
         Format::Dimacs if purpose == Purpose::Chain => {
             Err(Error::unsupported("this is a graph: add --walk for the random walk on it"))
         }

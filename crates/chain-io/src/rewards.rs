@@ -2,7 +2,7 @@
 
 use chain_core::States;
 
-use crate::matrix_market::check_count;
+use crate::limits::check_count;
 use crate::table::{Dialect, Head, Kind, Record, Records, sheet_as_text};
 use crate::text::{Text, whole_number};
 use crate::wording::quoted;
@@ -92,7 +92,7 @@ fn read(source: Source, states: &States, options: &FileOptions) -> Result<Vec<f6
         count += 1;
     }
     spelling.check_marks()?;
-    promised.map_or(Ok(()), |promised| check_count(promised, count))?;
+    promised.map_or(Ok(()), |promised| check_count(promised, count, "entries"))?;
     Ok(rewards.into_iter().map(Option::unwrap_or_default).collect())
 }
 

@@ -102,9 +102,10 @@ impl<'a> Stream<'a> {
     /// The format that the first bytes declare, which no table starts with.
     pub fn declared_format(&self) -> Option<Format> {
         let start = self.start.to_ascii_lowercase();
-        let marks: [(&[u8], _); 4] = [
+        let marks: [(&[u8], _); 5] = [
             (b"\x93numpy", Format::Npy),
             (b"%%matrixmarket", Format::MatrixMarket),
+            (b"// exported by storm", Format::Drn),
             (b"dtmc\n", Format::Tra),
             (b"ctmc\n", Format::Tra),
         ];

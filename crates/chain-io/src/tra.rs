@@ -6,9 +6,8 @@
 use chain_core::{MAX_STATES, States};
 
 use crate::entries::Entries;
-use crate::limits::check_state_count;
+use crate::limits::{check_count, check_state_count};
 use crate::listing::{Listing, Traits};
-use crate::matrix_market::check_count;
 use crate::text::{Text, whole_number};
 use crate::{Error, Result};
 
@@ -22,7 +21,7 @@ struct Header {
     rates: bool,
 }
 
-fn not_a_chain() -> Error {
+pub(crate) fn not_a_chain() -> Error {
     Error::unsupported("this is an MDP or a like model with choices, not a Markov chain")
 }
 
@@ -85,7 +84,7 @@ pub(crate) fn read(mut text: Text) -> Result<Listing> {
         words.end_line(COMMENT)
     })?;
     if let Some(promised) = header.transitions {
-        check_count(promised, entries.len())?;
+        check_count(promised, entries.len(), "entries")?;
     }
     let mentioned = || {
         entries.sources.iter().chain(&entries.targets).max().map_or(0, |&last| u64::from(last) + 1)

@@ -40,14 +40,8 @@ impl<'a> ClassDistribution<'a> {
 
     /// The `count` likeliest states, largest first. Ties keep their order.
     pub fn top(&self, count: usize) -> Vec<(usize, f64)> {
-        let mut entries: Vec<_> = self.iter().collect();
-        let by_size = |a: &(usize, f64), b: &(usize, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        if count < entries.len() {
-            entries.select_nth_unstable_by(count, by_size);
-            entries.truncate(count);
-        }
-        entries.sort_unstable_by(by_size);
-        entries
+        let places = chain_core::largest(self.probabilities, count).into_iter();
+        places.map(|at| (self.states[at] as usize, self.probabilities[at])).collect()
     }
 }
 

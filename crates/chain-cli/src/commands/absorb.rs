@@ -1,9 +1,10 @@
 //! `chain absorb`
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use chain_core::States;
 use chain_solve::{Absorption, Visits};
 
+use super::indices;
 use super::solving::{SHORT, SolverArgs, accuracy_fields, accuracy_line};
 use crate::input::ChainArgs;
 use crate::output::json::{Value, by_state, list, names, object};
@@ -52,10 +53,12 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
         };
         from_start(&found, states, words, target, session)?;
     } else {
-        let Some(found) =
-            args.solver.solve(session, states, &["probability", "expected_steps"], |solver| {
+        let Some(found) = args
+            .solver
+            .solve(session, states, &["probability", "expected_steps"], |solver| {
                 solver.absorption(chain)
-            })?
+            })
+            .map_err(suggest_start)?
         else {
             return SHORT;
         };
@@ -64,8 +67,14 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     Ok(Outcome::Answered)
 }
 
-fn indices(states: &[u32]) -> impl ExactSizeIterator<Item = usize> + Clone {
-    states.iter().map(|&state| state as usize)
+/// The answer for every start has a number for each transient state and closed class.
+fn suggest_start(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(chain_solve::Error::Core(chain_core::Error::OutOfMemory(_))) => {
+            anyhow!("{error}; --from START answers for one start, in far less")
+        }
+        _ => error,
+    }
 }
 
 fn class_lists(states: &States, classes: &[Vec<u32>]) -> impl Value {
@@ -140,7 +149,9 @@ fn from_each(
         )
     };
     if let Some(target) = target {
-        chain_core::memory::ensure(8.0 * states.len() as f64 * found.classes.len() as f64)?;
+        let bytes = 8.0 * states.len() as f64 * found.classes.len() as f64;
+        chain_core::memory::ensure(bytes)
+            .map_err(|error| suggest_start(chain_solve::Error::from(error).into()))?;
         let chances = found.classes.iter().enumerate().map(|(index, class)| {
             let entries = found.iter().map(|(state, chances)| (state, chances[index]));
             (title(class), filled(states, entries.chain(indices(class).map(|state| (state, 1.0)))))

@@ -5,10 +5,10 @@ use chain_core::States;
 use chain_io::Model;
 use chain_solve::{Reversibility, Solver};
 
-use super::classes::Structure;
 use super::distributions::Distributions;
-use super::mixing::{DEFAULT_EPSILON, mixing_facts};
+use super::mixing_time::{DEFAULT_EPSILON, mixing_facts};
 use super::solving::{SHORT, SolverArgs, accuracy_fields, accuracy_line};
+use super::structure::Structure;
 use crate::input::ChainArgs;
 use crate::output::report::Report;
 use crate::output::text::{significant, some_states};

@@ -1,4 +1,4 @@
-//! One module for each command, with its `Args` and its `run`.
+//! One module for each command, with its `Args` and its `run`, and a few that commands share.
 
 mod absorb;
 mod analyze;
@@ -12,10 +12,12 @@ mod hardcore;
 mod hitting;
 mod manual;
 mod mixing;
+mod mixing_time;
 mod power;
 mod simulate;
 mod solving;
 mod stationary;
+mod structure;
 
 use crate::session::{Outcome, Session};
 
@@ -63,4 +65,9 @@ impl Command {
             Self::Man(args) => manual::man(args, session),
         }
     }
+}
+
+/// States as the libraries store them, as indices.
+fn indices(states: &[u32]) -> impl ExactSizeIterator<Item = usize> + Clone {
+    states.iter().map(|&state| state as usize)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use chain_core::{Chain, Distribution, States};
+use chain_core::{Chain, Distribution, States, largest};
 use chain_solve::{Accuracy, Balance, Error, Solver, Stationary};
 
 use super::distributions::Distributions;
@@ -11,7 +11,7 @@ use super::solving::{SHORT, SolverArgs, accuracy_fields, accuracy_line};
 use crate::arguments::positive_count;
 use crate::input::{ChainArgs, Input};
 use crate::output::json::{Object, all_states, by_state, object};
-use crate::output::report::{Cell, Report, largest};
+use crate::output::report::{Cell, Report};
 use crate::output::target::bar_chart;
 use crate::output::text::{number, some_of};
 use crate::session::{Outcome, Session};

@@ -140,7 +140,13 @@ impl ChainArgs {
             };
         }
         if self.lazy {
-            input.model = Model::Probabilities(input.transitions("--lazy")?.lazy()?);
+            let chain = input.transitions("--lazy")?;
+            let cause = if chain.weights().has_uniform_rows() {
+                "--lazy stores a full row for each state that --dead-ends uniform sends anywhere"
+            } else {
+                "--lazy"
+            };
+            input.model = Model::Probabilities(chain.lazy().context(cause)?);
         }
         Ok(input)
     }

@@ -10,7 +10,7 @@ const HEADING: &str = "Reading files";
 
 #[derive(clap::Args, Clone)]
 pub struct FileArgs {
-    /// The format, in place of the extension: csv, xlsx, mtx, tra, npy, npz, edges or col
+    /// The format, in place of the extension: csv, xlsx, mtx, tra, drn, npy, npz, edges or col
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     format: Option<Format>,
     /// The encoding of text that is not UTF-8 and has no byte-order mark, such as windows-1252
@@ -81,11 +81,13 @@ pub fn source(path: &Path) -> Source<'_> {
 /// As [`source`], or a matrix in place if no file has that name.
 pub(super) fn matrix_source(argument: &Path) -> Source<'_> {
     let is_matrix = |text: &&str| {
-        let is_one_row = text
-            .split([' ', ','])
-            .all(|cell| cell.is_empty() || chain_io::parse_number(cell).is_some());
-        let has_rows = text.contains([';', '[', '{', '\n', '&']) && Format::of(argument).is_none();
-        (is_one_row || has_rows) && !argument.exists()
+        let is_number = |cell: &str| chain_io::parse_number(cell).is_some();
+        let has_numbers =
+            text.split([' ', ',', '(', ')']).filter(|cell| is_number(cell)).count() > 1;
+        let has_rows = text.contains([';', '[', '{', '\n', '&']);
+        (text.trim().is_empty() || is_number(text.trim()) || has_numbers || has_rows)
+            && Format::of(argument).is_none()
+            && !argument.exists()
     };
     argument.to_str().filter(is_matrix).map_or_else(|| source(argument), Source::Matrix)
 }

@@ -7,7 +7,7 @@ use chain_core::{Distribution, accurate_sum};
 use chain_io::parse_number;
 
 use super::Input;
-use crate::output::text::{number, some_states};
+use crate::output::text::{number, some_of, some_states};
 
 /// The most commas that are tried as part of one name.
 const MAX_COMMAS: usize = 64;
@@ -33,11 +33,8 @@ impl Input {
         match (self.lookup(text), text.trim()) {
             (Some(states), _) => self.spread(text, &states, 1.0, &mut weights)?,
             (None, "uniform") => return Ok(Distribution::uniform(size)?),
-            (None, text) if text.starts_with('[') && text.ends_with(']') => {
-                let cells = text
-                    .split(['[', ']', ',', ';', ' ', '\t', '\n'])
-                    .filter(|cell| !cell.is_empty());
-                weights = cells.map(weight).collect::<Result<_>>()?;
+            (None, text) if is_vector(text) => {
+                weights = cells(text).map(weight).collect::<Result<_>>()?;
                 if weights.len() != size {
                     bail!(
                         "the start has {} weights, but {} has {size} states",
@@ -52,13 +49,18 @@ impl Input {
                     "{text:?} is several states: to start in one of them, give weights, as in a=0.3,b=0.7"
                 );
             }
+            (None, text) if size > 1 && cells(text).filter_map(parse_number).count() == size => {
+                bail!(
+                    "{text:?} is no state: a weight for each state goes in brackets, as in [{text}]"
+                );
+            }
             (None, text) => return Err(self.unknown(text)),
         }
         // Counts are plainly in proportion. Other weights that miss 1 are likelier a slip.
         let sum = accurate_sum(&weights);
         let are_counts =
             text.contains(['=', '[']) && weights.iter().all(|weight| weight.fract() == 0.0);
-        if !are_counts && [1.0, 100.0].iter().all(|total| (sum / total - 1.0).abs() > 0.010_001) {
+        if !are_counts && !is_about_one(sum) && !is_about_one(sum / 100.0) {
             bail!(
                 "the weights of the start sum to {}, not 1; whole numbers are taken in proportion",
                 number(sum)
@@ -115,7 +117,7 @@ impl Input {
                 format!("its states are numbered from {first} to {}", first + states.len() - 1)
             }
             (None, Some(first)) => {
-                let labels = crate::output::text::some_of(labels);
+                let labels = some_of(labels);
                 format!(
                     "its states are numbered from {first} to {}, and its labels are {labels}",
                     first + states.len() - 1
@@ -125,6 +127,21 @@ impl Input {
         };
         anyhow!("{} has no state {name:?}: {help}", self.name)
     }
+}
+
+/// In round brackets, it could also be a mistyped name such as `(2,3)`, unless it sums to 1.
+fn is_vector(text: &str) -> bool {
+    let sum = || cells(text).map(parse_number).sum::<Option<f64>>();
+    (text.starts_with('[') && text.ends_with(']'))
+        || (text.starts_with('(') && text.ends_with(')') && sum().is_some_and(is_about_one))
+}
+
+fn is_about_one(sum: f64) -> bool {
+    (sum - 1.0).abs() <= 0.010_001
+}
+
+fn cells(vector: &str) -> impl Iterator<Item = &str> {
+    vector.split(['[', ']', '(', ')', ',', ';', ' ', '\t', '\n']).filter(|cell| !cell.is_empty())
 }
 
 fn weight(text: &str) -> Result<f64> {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
-use chain_core::{States, Weights};
+use chain_core::{States, Weights, largest};
 use chain_plot::{harmless, shorten};
 use unicode_width::UnicodeWidthStr;
 
@@ -212,18 +212,6 @@ pub fn roughly_largest(values: &[f64], count: usize) -> Vec<usize> {
     largest(&values.iter().map(rounded).collect::<Vec<_>>(), count)
 }
 
-/// The indices of the `count` largest values, largest first, and ties in their own order.
-pub fn largest(values: &[f64], count: usize) -> Vec<usize> {
-    let falling = |a: &usize, b: &usize| values[*b].total_cmp(&values[*a]).then(a.cmp(b));
-    let mut indices: Vec<usize> = (0..values.len()).collect();
-    if count < indices.len() {
-        indices.select_nth_unstable_by(count, falling);
-        indices.truncate(count);
-    }
-    indices.sort_unstable_by(falling);
-    indices
-}
-
 /// Breaks at spaces only, so that a long number can be copied whole.
 fn wrap(text: &str, width: usize) -> impl Iterator<Item = String> + use<> {
     let mut lines = vec![String::new()];
@@ -275,10 +263,5 @@ mod tests {
             text(|report| report.table(&["n"], (0..1020u32).map(|n| vec![Cell::text(n)])));
         assert_eq!(written.lines().count(), MAX_ROWS + 2);
         assert!(written.ends_with("... and 1,000 more rows; see -o\n"));
-    }
-
-    #[test]
-    fn the_largest_come_first_and_ties_keep_their_order() {
-        assert_eq!(largest(&[0.1, 0.3, 0.2, 0.3, 0.1], 3), [1, 3, 2]);
     }
 }

@@ -64,32 +64,3 @@ fn a_closed_pipe_ends_the_command_quietly() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
-
-#[cfg(unix)]
-#[test]
-fn an_interrupt_leaves_the_old_file_and_nothing_else() {
-    use nix::sys::signal::{Signal, kill};
-    use nix::unistd::Pid;
-
-    let folder = Folder::new().with("paths.csv", "kept");
-    let files = || std::fs::read_dir(folder.path("")).unwrap().flatten();
-    let chain = assert_cmd::cargo::cargo_bin!("chain");
-    for (signal, status) in [(Signal::SIGINT, 130), (Signal::SIGTERM, 143)] {
-        let mut command = std::process::Command::new("nohup");
-        command
-            .arg(chain)
-            .args("simulate weather.csv --from sunny --steps 1e9 -o paths.csv".split(' '));
-        let mut child = command.current_dir(folder.path("")).stdout(Stdio::null()).spawn().unwrap();
-        let process = Pid::from_raw(child.id() as i32);
-        // Under nohup, a hangup must not stop the file from growing.
-        for (bytes, signal) in [(1_000, Signal::SIGHUP), (10_000_000, signal)] {
-            while !files().any(|file| file.metadata().is_ok_and(|file| file.len() > bytes)) {
-                assert!(child.try_wait().unwrap().is_none());
-                std::thread::yield_now();
-            }
-            kill(process, signal).unwrap();
-        }
-        assert_eq!(child.wait().unwrap().code(), Some(status));
-        assert_eq!((files().count(), folder.read("paths.csv").as_str()), (2, "kept"));
-    }
-}

@@ -25,6 +25,7 @@ fn a_start_is_a_state_or_weights() {
         "sunny=1,cloudy=3",
         "[0.25, 0, 0.75]",
         "[1 0 3]",
+        "(1/4, 0, 3/4)",
     ] {
         assert_eq!(start(&folder, "weather.csv", text), [0.75, 0.0, 0.25], "{text}");
     }
@@ -36,6 +37,8 @@ fn a_start_is_a_state_or_weights() {
         ("sunny=1,sunny=2", "two weights"),
         ("sunny=2,rainy=-1", "negative"),
         ("sunny,rainy", "several states"),
+        ("0.25 0 0.75", "[0.25 0 0.75]"),
+        ("(1,2,3)", "no state"),
         ("[0.5,0.5]", "3 states"),
     ] {
         folder.refuses(&format!("evolve weather.csv --from '{text}' --steps 1"), &[words]);
@@ -74,6 +77,8 @@ fn a_name_wins_over_a_file_and_a_file_over_a_matrix() {
         [states("petersen"), states("./petersen --walk"), states("1"), states("1.0")],
         [10, 2, 3, 1]
     );
+    assert_eq!(states("'((0, 1), (1, 0))'"), 2);
+    folder.refuses("classes '0 1 | 1 0'", &["semicolon"]);
     folder.refuses("classes gird:3x3", &["grid:RxC"]);
     folder.refuses("classes absent.csv", &["absent.csv"]);
     folder.refuses("classes weather.csv --directed", &["--walk"]);
@@ -118,5 +123,33 @@ fn a_fitted_funnel_feeds_the_other_commands() {
     assert_close(
         &folder.json("hitting funnel.csv --to paid --from =home")["from"]["probability"],
         0.25,
+    );
+}
+
+#[test]
+fn a_result_never_replaces_its_input() {
+    let folder = Folder::new().with("days.csv", "a\nb\na\n").with("costs.csv", "sunny,1\n");
+    for arguments in [
+        "analyze weather.csv -o ./weather.csv",
+        "-o days.csv fit days.csv",
+        "hitting weather.csv --to rainy --reward costs.csv -o costs.csv",
+        "hardcore scan path:3 costs.csv --fugacity 1 -o costs.csv",
+    ] {
+        folder.refuses(arguments, &["its own input", "-o"]);
+    }
+    folder.text("convert weather.csv -o weather.csv");
+    assert_eq!(folder.read("weather.csv"), WEATHER);
+}
+
+#[test]
+fn what_cannot_fit_is_refused_with_a_way_out() {
+    let size = 1_000_000;
+    let pairs: String =
+        (0..size).step_by(2).map(|from| format!("{from} {} 1\n", from + 1)).collect();
+    let folder = Folder::new().with("pairs.tra", format!("dtmc\n{pairs}"));
+    folder.refuses("absorb pairs.tra", &["memory", "--from"]);
+    folder.refuses(
+        "classes pairs.tra --dead-ends uniform --lazy",
+        &["memory", "--dead-ends uniform"],
     );
 }

@@ -11,6 +11,7 @@ mod input;
 mod manual;
 mod power;
 mod scan;
+mod signals;
 mod simulate;
 mod solving;
 mod support;

@@ -80,7 +80,7 @@ impl Chain for Model {
 pub struct LoadedChain {
     /// The chain.
     pub model: Model,
-    /// The labels in the `.lab` file beside a `.tra` file.
+    /// The labels of a `.drn` file, or of the `.lab` file beside a `.tra` file.
     pub labels: Labels,
     /// The states that had no way out.
     pub dead_ends: Vec<u32>,
@@ -148,10 +148,11 @@ pub fn read_chain<'a>(
 ) -> Result<LoadedChain> {
     let source = source.into();
     let (mut loaded, numbering) =
-        read_matrix(source, &options.matrix, Purpose::Chain, |listing| {
+        read_matrix(source, &options.matrix, Purpose::Chain, |mut listing| {
+            let labels = std::mem::take(&mut listing.labels);
             let numbering =
                 States::numbered_from(listing.traits.first_number, listing.states.len());
-            Ok((interpret(listing, options)?, numbering))
+            Ok((LoadedChain { labels, ..interpret(listing, options)? }, numbering))
         })?;
     if let Source::File(path) = source
         && options.matrix.file.format.or(Format::of(path)) == Some(Format::Tra)

@@ -11,7 +11,7 @@ use crate::entries::Entries;
 use crate::limits::check_state_count;
 use crate::listing::{Body, Listing};
 use crate::source::{ReadSeek, Store};
-use crate::wording::quoted;
+use crate::wording::{counted, quoted};
 use crate::{Error, Result};
 
 /// No deflated stream unpacks to more than this many times its length.
@@ -28,12 +28,9 @@ fn damaged(error: ZipError) -> Error {
 
 impl Archive<'_> {
     fn index_of(&self, name: &str) -> Result<usize> {
-        self.zip.index_for_name(&format!("{name}.npy")).ok_or_else(|| {
-            Error::malformed(format!(
-                "the archive has no member {name:?}: write it with scipy.sparse.save_npz, \
-                 or save a single array"
-            ))
-        })
+        self.zip
+            .index_for_name(&format!("{name}.npy"))
+            .ok_or_else(|| Error::malformed(format!("the archive has no member {name:?}")))
     }
 
     fn array(&mut self, index: usize) -> Result<Array<'_>> {
@@ -87,7 +84,7 @@ impl Archive<'_> {
 
     fn coordinates(&mut self) -> Result<Entries> {
         let (sources, targets) = if self.index_of("coords").is_ok() {
-            let mut sources: Vec<u32> = self.read("coords")?;
+            let mut sources: Vec<u32> = self.array(self.index_of("coords")?)?.read_by_rows()?;
             let targets = sources.split_off(sources.len() / 2);
             (sources, targets)
         } else {
@@ -99,7 +96,7 @@ impl Archive<'_> {
     /// Row k of the data is the diagonal at offset k, indexed by column.
     fn diagonals(&mut self, size: usize) -> Result<Entries> {
         let offsets: Vec<i64> = self.read("offsets")?;
-        let (data, width) = self.rows_of_data()?;
+        let (data, [_, width]) = self.shaped_data()?;
         let mut entries = Entries::default();
         entries.make_room(data.len())?;
         for (&offset, diagonal) in offsets.iter().zip(data.chunks(width.max(1))) {
@@ -115,16 +112,41 @@ impl Archive<'_> {
         Ok(entries)
     }
 
-    /// The two-dimensional member `data` row after row, and the length of a row.
-    fn rows_of_data(&mut self) -> Result<(Vec<f64>, usize)> {
-        let array = self.array(self.index_of("data")?)?;
-        let ([height, width], by_columns) = (&array.shape[..], array.by_columns) else {
+    /// The data are dense blocks, which `indptr` and `indices` place as they would single entries.
+    fn blocks(&mut self, size: usize) -> Result<Entries> {
+        let (starts, columns): (Vec<usize>, Vec<u32>) =
+            (self.read("indptr")?, self.read("indices")?);
+        let (data, [count, height, width]) = self.shaped_data()?;
+        let divides = |side: usize| side > 0 && size.is_multiple_of(side);
+        if !divides(height)
+            || !divides(width)
+            || starts.len() != size / height + 1
+            || starts[0] != 0
+            || !starts.is_sorted()
+            || starts[size / height] > count.min(columns.len())
+            || columns.iter().any(|&column| column as usize >= size / width)
+        {
             return Err(inconsistent());
-        };
-        let (height, width) = (*height as usize, *width as usize);
-        let data: Vec<f64> = array.read()?;
-        let turned = |at| data[at % width * height + at / width];
-        Ok((if by_columns { (0..data.len()).map(turned).collect() } else { data }, width))
+        }
+        check_state_count(size as u64, data.len())?;
+        let mut entries = Entries::default();
+        entries.make_room(data.len())?;
+        for from in 0..size {
+            for block in starts[from / height]..starts[from / height + 1] {
+                let row = &data[(block * height + from % height) * width..][..width];
+                entries.sources.extend(std::iter::repeat_n(from as u32, width));
+                entries.targets.extend((columns[block] * width as u32..).take(width));
+                entries.values.extend_from_slice(row);
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The member `data` row after row, and its shape.
+    fn shaped_data<const N: usize>(&mut self) -> Result<(Vec<f64>, [usize; N])> {
+        let array = self.array(self.index_of("data")?)?;
+        let shape = <[u64; N]>::try_from(&array.shape[..]).map_err(|_| inconsistent())?;
+        Ok((array.read_by_rows()?, shape.map(|side| side as usize)))
     }
 }
 
@@ -150,6 +172,12 @@ pub(crate) fn read_archive(store: &Store) -> Result<Listing> {
     if archive.zip.len() == 1 {
         return dense_listing(archive.array(0)?);
     }
+    if archive.index_of("format").is_err() {
+        return Err(Error::ambiguous(format!(
+            "the archive holds {}: save the matrix alone, with numpy.save or scipy.sparse.save_npz",
+            counted(archive.zip.len(), "array")
+        )));
+    }
     let layout = archive.layout()?;
     let shape: Vec<usize> = archive.read("shape")?;
     let size = square_size(&shape.iter().take(8).map(|&side| side as u64).collect::<Vec<_>>())?;
@@ -157,6 +185,7 @@ pub(crate) fn read_archive(store: &Store) -> Result<Listing> {
         b"csr" => archive.compressed(size, false),
         b"csc" => archive.compressed(size, true),
         b"coo" => entries_listing(size, archive.coordinates()?),
+        b"bsr" => entries_listing(size, archive.blocks(size)?),
         b"dia" => entries_listing(size, archive.diagonals(size)?),
         _ => Err(Error::unsupported(format!(
             "the sparse layout {} is not read: save the matrix after tocsr()",

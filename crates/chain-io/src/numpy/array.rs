@@ -9,6 +9,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
 
 use crate::source::Store;
+use crate::text::Spelling;
 use crate::{Error, Result};
 
 /// NumPy refuses longer headers too.
@@ -118,7 +119,7 @@ impl<'a> Array<'a> {
             other => return Err(unsupported(&other)),
         };
         match (dtype.kind, dtype.size) {
-            (TypeChar::Float, 4 | 8)
+            (TypeChar::Float, 2 | 4 | 8)
             | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => {}
             _ => return Err(unsupported(&parsed.dtype())),
         }
@@ -138,6 +139,12 @@ impl<'a> Array<'a> {
             dtype,
             data,
         })
+    }
+
+    /// What the type says about rounding. Only half precision misses by more than is always forgiven.
+    pub fn spelling(&self) -> Spelling {
+        let is_half = (self.dtype.kind, self.dtype.size) == (TypeChar::Float, 2);
+        if is_half { Spelling::rounded_to(3) } else { Spelling::default() }
     }
 
     /// Reads every element, in the file's order.
@@ -174,6 +181,21 @@ impl<'a> Array<'a> {
             }
         }
         Ok(elements)
+    }
+
+    /// Reads every element, with the last index running fastest.
+    pub fn read_by_rows<T: Element>(self) -> Result<Vec<T>> {
+        if !self.by_columns {
+            return self.read();
+        }
+        let (shape, elements) = (self.shape.clone(), self.read::<T>()?);
+        let place = |at: usize| {
+            let sides = shape.iter().rev().map(|&side| side as usize);
+            sides.fold((0, at), |(place, rest), side| (place * side + rest % side, rest / side)).0
+        };
+        let mut turned = memory::with_capacity(elements.len())?;
+        turned.extend((0..elements.len()).map(|at| elements[place(at)]));
+        Ok(turned)
     }
 
     /// Hands `visit` every element, piece by piece, in the file's order.
@@ -276,6 +298,9 @@ impl Dtype {
             raw.chunks_exact_mut(self.size).for_each(<[u8]>::reverse);
         }
         match (self.kind, self.size) {
+            (TypeChar::Float, 2) => {
+                each(raw, elements, |bits| T::from_float(half::f16::from_bits(bits).to_f64_const()))
+            }
             (TypeChar::Float, 4) => each(raw, elements, |float: f32| T::from_float(float.into())),
             (TypeChar::Float, _) => each(raw, elements, T::from_float),
             (TypeChar::Int, 1) => each(raw, elements, |whole: i8| T::from_whole(whole.into())),

@@ -17,10 +17,10 @@ pub(crate) fn read_dense(store: &Store) -> Result<Listing> {
 
 fn dense_listing(array: Array) -> Result<Listing> {
     let size = square_size(&array.shape)?;
-    let by_columns = array.by_columns;
+    let (by_columns, spelling) = (array.by_columns, array.spelling());
     let mut values = array.read()?;
     let place = |at| if by_columns { (at % size, at / size) } else { (at / size, at % size) };
-    Listing::binary(size, &mut values, place).with_dense(values, by_columns)
+    Listing { spelling, ..Listing::binary(size, &mut values, place) }.with_dense(values, by_columns)
 }
 
 fn square_size(shape: &[u64]) -> Result<usize> {

@@ -20,8 +20,17 @@ pub(super) struct LinesPlan {
     pub column: Option<usize>,
     /// In a sequence a line, the column of its name.
     pub skipped: Option<usize>,
-    /// Whether the first value could be a header.
-    pub may_have_header: bool,
+    pub first_line: FirstLine,
+}
+
+/// What is known of the first line of a file of one state a line.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FirstLine {
+    Settled,
+    /// It is counted, but could be a header.
+    Doubtful,
+    /// It is `0` above words, which is how pandas heads a column with no name, and is left out.
+    PandasHeader,
 }
 
 /// A table of events.
@@ -94,16 +103,21 @@ fn one_a_line(head: &Head, options: &FitOptions) -> Result<(usize, Arrangement)>
             listed(widest.cells.iter().map(quoted))
         )));
     }
-    let plan = LinesPlan {
-        dialect: head.dialect,
-        column: Some(first.first()),
-        skipped: None,
-        may_have_header: options.file.header.is_none(),
+    Ok(one_column(head.dialect, records, options.file.header))
+}
+
+/// `records` have one cell each, all in the same column.
+fn one_column(dialect: Dialect, records: &[Record], header: Option<bool>) -> (usize, Arrangement) {
+    let (top, below, column) = (&records[0], &records[1..], records[0].first());
+    let are_words = below.len() > 2 && !below.iter().any(Record::has_number);
+    let first_line = match header {
+        Some(_) => FirstLine::Settled,
+        None if top.cell(column) == "0" && are_words => FirstLine::PandasHeader,
+        None => FirstLine::Doubtful,
     };
-    Ok((
-        if options.file.header == Some(true) { first.span.end } else { first.span.start },
-        Arrangement::Lines(plan),
-    ))
+    let has_header = header.unwrap_or(first_line == FirstLine::PandasHeader);
+    let plan = LinesPlan { dialect, column: Some(column), skipped: None, first_line };
+    (if has_header { top.span.end } else { top.span.start }, Arrangement::Lines(plan))
 }
 
 /// Whether the lines are made of words that recur, while the lines themselves hardly do.
@@ -162,7 +176,8 @@ fn rows(head: &Head, options: &FitOptions) -> Result<(usize, Arrangement)> {
             "the first cells of the lines never recur: if they name the sequences, --by {column} leaves them out; --header no keeps everything"
         )));
     }
-    let plan = LinesPlan { dialect: head.dialect, column: None, skipped, may_have_header: false };
+    let plan =
+        LinesPlan { dialect: head.dialect, column: None, skipped, first_line: FirstLine::Settled };
     Ok((if has_header { first.span.end } else { first.span.start }, Arrangement::Lines(plan)))
 }
 
@@ -231,16 +246,8 @@ fn log(head: &Head, column: &str, options: &FitOptions) -> Result<(usize, Arrang
     let is_one_column =
         data.iter().chain([top]).all(|row| row.count() == 1 && row.first() == state);
     if is_one_column && group.is_none() && time.is_none() {
-        let may_have_header = !has_header && options.file.header.is_none();
-        return Ok((
-            start,
-            Arrangement::Lines(LinesPlan {
-                dialect: head.dialect,
-                column: Some(state),
-                skipped: None,
-                may_have_header,
-            }),
-        ));
+        let header = options.file.header.or(has_header.then_some(true));
+        return Ok(one_column(head.dialect, &head.records[index..], header));
     }
     let is_new_words =
         || !top.has_number() && !data[1..].iter().any(|row| row.cell(state) == top.cell(state));

@@ -76,9 +76,7 @@ pub(super) fn read(
         Ok(())
     };
     if array.by_columns && rows > 1 {
-        let numbers: Vec<i64> = array.read()?;
-        return (0..numbers.len())
-            .try_for_each(|at| push(numbers[at % length * rows + at / length]));
+        return array.read_by_rows()?.into_iter().try_for_each(push);
     }
     array.for_each_piece(|piece| piece.iter().try_for_each(|&number| push(number)))
 }

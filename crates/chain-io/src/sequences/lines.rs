@@ -1,12 +1,12 @@
 //! Files of one state a line, or one sequence a line.
 
-use super::arrangement::LinesPlan;
+use super::arrangement::{FirstLine, LinesPlan};
 use super::tally::Tally;
 use crate::limits::make_room;
 use crate::table::{Records, Separator};
 use crate::text::{Block, NameTable, Text, Unresolved};
 use crate::wording::quoted;
-use crate::{Error, Notice, Result, Source};
+use crate::{Error, Format, Notice, Result, Source};
 
 /// Among the values, the end of a sequence.
 const END: u32 = u32::MAX - 1;
@@ -61,16 +61,36 @@ pub(super) fn read(
             Ok(())
         },
     )?;
-    if let Some(first) =
-        first.filter(|&first| plan.may_have_header && !recurs && !tally.missing().contains(&first))
-    {
-        let name = quoted(names.names().get(first as usize));
-        let message = format!(
-            "{source} starts with {name}, which never recurs: it is counted as a state, but if it is a header, --header yes leaves it out"
-        );
-        tally.notices.push(Notice::new("header", message));
-    }
+    let first = first.filter(|first| !tally.missing().contains(first));
+    let first = first.map(|first| names.names().get(first as usize));
+    tally.notices.extend(header_notice(plan.first_line, first, recurs, source));
     tally.close_all()
+}
+
+/// Says how the first line was taken, where it could be taken otherwise.
+fn header_notice(
+    line: FirstLine,
+    first: Option<&str>,
+    recurs: bool,
+    source: Source,
+) -> Option<Notice> {
+    const PANDAS: &str = "as pandas heads a column with no name";
+    const COUNTED: &str =
+        "it is counted as a state, but if it is a header, --header yes leaves it out";
+    let is_csv = source.path().and_then(Format::of) == Some(Format::Csv);
+    let message = match (line, first) {
+        (FirstLine::PandasHeader, _) => {
+            format!("{source} starts with 0, {PANDAS}: it is left out, and --header no keeps it")
+        }
+        (FirstLine::Doubtful, Some(name)) if !recurs => {
+            format!("{source} starts with {}, which never recurs: {COUNTED}", quoted(name))
+        }
+        (FirstLine::Doubtful, Some("0")) if is_csv => {
+            format!("{source} starts with 0, {PANDAS}: {COUNTED}")
+        }
+        _ => return None,
+    };
+    Some(Notice::new("header", message))
 }
 
 fn parse(block: &Block, plan: &LinesPlan, names: &NameTable, part: &mut Part) -> Result<()> {

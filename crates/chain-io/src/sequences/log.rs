@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::FitOptions;
 use super::arrangement::LogPlan;
+use super::clock::Clocks;
 use super::ordered::Events;
 use super::tally::Tally;
-use super::time::Clocks;
 use crate::table::{Cell, Records};
 use crate::text::{Block, NameTable, Text, Unresolved};
 use crate::wording::counted;

@@ -2,6 +2,7 @@
 
 mod arrangement;
 mod arrays;
+mod clock;
 mod lines;
 mod log;
 mod ordered;
@@ -19,7 +20,7 @@ pub use period::Period;
 use crate::table::sheet_as_text;
 use crate::text::{NameTable, Text};
 use crate::wording::{self, counted, listed};
-use crate::{DeadEnds, Error, FileOptions, Format, LoadedChain, Notice, Result, Source};
+use crate::{DeadEnds, Error, ErrorKind, FileOptions, Format, LoadedChain, Notice, Result, Source};
 use arrangement::Arrangement;
 use tally::Tally;
 
@@ -179,8 +180,14 @@ fn estimate(names: NameTable, tally: Tally, options: &FitOptions) -> Result<Fitt
     if let Some(end) = options.end.as_ref().and_then(|name| counts.states().index_of(name.trim())) {
         weights = weights.with_loops_only(&[end], true)?;
     }
+    let explain = |error: Error| match error.kind() {
+        ErrorKind::Invalid => error.hint(
+            "In the data nothing follows; --end NAME or --largest-class may be what is meant",
+        ),
+        _ => error,
+    };
     let loaded = LoadedChain::from_weights(weights, counts.states().clone(), options.dead_ends)
-        .map_err(|error| if error.kind() == crate::ErrorKind::Invalid { error.hint("In the data nothing follows; --end NAME or --largest-class may be what is meant") } else { error })?;
+        .map_err(explain)?;
     notices.extend_from_slice(&loaded.notices);
     let chain = loaded.into_transitions()?;
     Ok(Fitted { chain, counts, sequences, notices })

@@ -3,8 +3,9 @@
 use chain_core::memory;
 use rayon::prelude::*;
 
+use super::clock::{Clock, Clocks};
 use super::tally::Tally;
-use super::time::{Clock, Clocks, DAY, HOUR, Moment, UNIT};
+use super::time::{DAY, HOUR, Moment, UNIT};
 use super::{FitOptions, Period};
 use crate::limits::{append, make_room};
 use crate::{Error, Notice, Result};

@@ -52,7 +52,7 @@ impl Grid {
         self.rows.append(&mut part.rows);
         self.used.iter_mut().zip(&part.used).for_each(|(used, in_part)| *used |= in_part);
         if self.rows.len() > 2 * self.width + 1000 {
-            let rows = format!("over {}", 2 * self.width + 1000);
+            let rows = format!("over {} rows", 2 * self.width + 1000);
             return Err(not_square(&rows, self.width));
         }
         self.entries.append(&part.entries, scale)
@@ -129,7 +129,7 @@ impl Grid {
 
 pub(super) fn not_square(rows: &str, columns: usize) -> Error {
     Error::invalid(format!(
-        "the table is not square: it has {rows} rows and {} of numbers. For a list of from, to and \
+        "the table is not square: it has {rows} and {} of numbers. For a list of from, to and \
          a number, use --layout list; --header yes or no says whether the first row holds names",
         counted(columns, "column")
     ))

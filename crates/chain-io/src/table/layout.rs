@@ -80,7 +80,7 @@ pub(super) fn plans(head: &Head, options: &MatrixOptions, purpose: Purpose) -> R
             return Ok(Plans::One(Plan::List(worded_list(head, &found, purpose)?)));
         }
     }
-    let rows = &head.records[title_count(head)..];
+    let rows = &head.records[title_count(head, header)..];
     if let [only] = rows
         && !only.has_number()
         && (only.count() > 3 || only.first() > 0)

@@ -1,5 +1,6 @@
 //! Lists of transitions or edges: from, to, and perhaps a number.
 
+use super::head::is_textual;
 use super::layout::ListPlan;
 use super::vocabulary::is_total;
 use super::{Cell, Head, Kind, Records};
@@ -162,6 +163,8 @@ impl Reader<'_> {
         let error = Error::malformed(message);
         if self.purpose == Purpose::Graph {
             error.hint("--unweighted reads only the two vertices")
+        } else if self.plan.number.is_some_and(|column| is_textual(&self.head.records, column)) {
+            error.hint("If this is a log of events, `chain fit` estimates a chain from it")
         } else {
             error
         }

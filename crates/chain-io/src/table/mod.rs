@@ -87,9 +87,9 @@ pub(crate) fn read_in_place(
     options: &MatrixOptions,
     purpose: Purpose,
 ) -> Result<Reading> {
-    let (text, all_numbers) = pasted::as_table(matrix)?;
     let mut options = options.clone();
-    options.layout.get_or_insert(Layout::Table);
+    let is_square = *options.layout.get_or_insert(Layout::Table) == Layout::Table;
+    let (text, all_numbers) = pasted::as_table(matrix, is_square)?;
     if all_numbers {
         options.file.header.get_or_insert(false);
     }

@@ -52,7 +52,7 @@ pub(super) fn read(
     listing.notices.extend(
         totals.into_iter().chain(super::unused_columns(plan.remarks.iter().map(|(_, name)| name))),
     );
-    listing.unmatched = unmatched;
+    listing.notices.extend(unmatched.map(|message| Notice::new("unmatched", message)));
     Ok(listing)
 }
 
@@ -153,7 +153,7 @@ impl<'a> Frame<'a> {
     fn match_by_position(&self) -> Result<Matched> {
         let size = self.rows.len();
         if size != self.columns.len() {
-            return Err(not_square(&size.to_string(), self.columns.len()));
+            return Err(not_square(&counted(size, "row"), self.columns.len()));
         }
         let states = match self.names {
             _ if self.labelled => self.row_names()?.into_names().into(),

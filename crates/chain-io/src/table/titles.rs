@@ -2,6 +2,7 @@
 
 use super::extent::Extent;
 use super::head::{is_textual, recurs};
+use super::vocabulary::reads_as_title;
 use super::{Head, Kind, Record};
 
 /// No header is looked for further down than this.
@@ -25,7 +26,7 @@ fn ends_in_number(record: &Record) -> bool {
 }
 
 /// How many records come before the header, or before the data if there is no header.
-pub(super) fn title_count(head: &Head) -> usize {
+pub(super) fn title_count(head: &Head, header: Option<bool>) -> usize {
     let body = Extent::of_body(head);
     let is_title = |&index: &usize| {
         let (record, below) = (&head.records[index], &head.records[index + 1..]);
@@ -33,6 +34,7 @@ pub(super) fn title_count(head: &Head) -> usize {
             _ if below.is_empty() || body.width() < 2 => false,
             1 => is_lone_title(record, body),
             _ if !record.has(Kind::Text) || starts_list(record, below) => false,
+            _ if header != Some(true) && is_caption(head, record, below, body) => true,
             _ => is_wrong_width(head, record, body) || header_follows(head, record, below, body),
         }
     };
@@ -44,6 +46,16 @@ fn is_lone_title(record: &Record, body: Extent) -> bool {
     let is_count =
         record.cells.len() == 1 && record.has(Kind::Whole) && !matches!(record.cell(0), "0" | "1");
     is_count || (record.has(Kind::Text) && (record.first() <= body.first || body.width() > 2))
+}
+
+/// Above a square of numbers, only its wording tells a title from as many names.
+fn is_caption(head: &Head, record: &Record, below: &[Record], body: Extent) -> bool {
+    let is_above_numbers =
+        below.iter().take(body.width()).all(|row| row.kind(body.first).is_number());
+    reads_as_title(&record.cells)
+        && record.count() == body.width()
+        && is_above_numbers
+        && (below.len() == body.width() || !head.complete && body.width() > 3)
 }
 
 /// Whether it has too few cells for a header, or between spaces too many.

@@ -86,6 +86,14 @@ pub(super) fn is_total(name: &str) -> bool {
     name == "All" || name == "∑" || WORDS.contains(&word.unwrap_or(&plain))
 }
 
+/// Whether `cells` read as a title, such as `Transition matrix` or `P =`, rather than as states.
+pub(super) fn reads_as_title(cells: &[String]) -> bool {
+    const WORDS: &[&str] = &["matrix", "matrice", "matriz", "markov", "probabilities"];
+    let mut words = cells.iter().flat_map(|cell| cell.split_whitespace()).map(plain);
+    cells.iter().position(|cell| cell.ends_with([':', '='])) == Some(cells.len() - 1)
+        || words.any(|word| WORDS.iter().any(|known| word.ends_with(known)))
+}
+
 /// Whether `cell` is what a program writes where it has no value.
 pub(crate) fn is_missing_value(cell: &str) -> bool {
     const WORDS: &[&str] = &[

@@ -11,8 +11,9 @@ use crate::limits::MAX_LINE_BYTES;
 use crate::source::Stream;
 use crate::{Encoding, Error, Result};
 
-/// Small enough to stay in a core's cache between being read and being parsed.
-const BLOCK_BYTES: usize = 1 << 18;
+/// Small enough to stay in a core's cache between being read and being parsed. The fuzzer's
+/// inputs are short, and must still be cut into several.
+const BLOCK_BYTES: usize = if cfg!(fuzzing) { 1 << 8 } else { 1 << 18 };
 
 /// Whole lines, and the number of the first.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! Numbers as people write them, and what their spelling says about rounding.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::wording::quoted;
 use crate::{DecimalMark, Error, Result};
 
@@ -80,6 +82,11 @@ pub(crate) struct Spelling {
 impl Spelling {
     pub fn new(mark: Option<DecimalMark>, continental: bool) -> Self {
         Self { mark, continental, ..Self::default() }
+    }
+
+    /// For numbers that are as coarse as if printed with this many decimals.
+    pub fn rounded_to(decimals: i32) -> Self {
+        Self { decimals: Some(decimals), ..Self::default() }
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -165,7 +172,11 @@ impl Spelling {
     }
 
     fn read_unusual(&mut self, text: &str) -> Option<Number> {
-        if let Some((above, below)) = text.split_once('/') {
+        // Word processors turn 1/2 into ½ as it is typed.
+        if text.strip_prefix(|sign| matches!(sign, '¼'..='¾' | '⅐'..='⅞')) == Some("") {
+            return self.read_unusual(&text.nfkc().collect::<String>());
+        }
+        if let Some((above, below)) = text.split_once(['/', '⁄']) {
             let part = |text: &str| Self::new(self.mark, false).decimal(text.trim(), false);
             return Some(Number::Fraction(part(above)? / part(below)?));
         }

@@ -79,7 +79,7 @@ impl<'a> Words<'a> {
                     self.line += 1;
                 }
                 [b' ' | b'\t', rest @ ..] => self.rest = rest,
-                [first, ..] if *first == comment => self.skip_line(),
+                [first, ..] if *first == comment => _ = self.skip_line(),
                 _ => return true,
             }
         }
@@ -103,9 +103,18 @@ impl<'a> Words<'a> {
         (self.rest, self.line) = (rest, line);
     }
 
-    pub fn skip_line(&mut self) {
+    /// Passes over the rest of the line, and gives it.
+    pub fn skip_line(&mut self) -> &'a [u8] {
         let end = memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len());
-        self.rest = &self.rest[end..];
+        self.rest.split_off(..end).unwrap_or_default()
+    }
+
+    /// Whether the next word is `word`, which is then passed over.
+    #[inline]
+    pub fn skip_word(&mut self, word: &[u8]) -> bool {
+        self.skip_spaces();
+        let is_whole = |rest: &&[u8]| rest.first().is_none_or(|&byte| ends_word(byte));
+        self.rest.strip_prefix(word).filter(is_whole).map(|rest| self.rest = rest).is_some()
     }
 
     #[inline]

@@ -1,71 +1,17 @@
 //! Chains, in every format that can hold one.
 
-use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
-use chain_core::{Chain, Row};
-use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
+use chain_core::Chain;
 
-use super::npy::write_header;
+use super::arrays::{write_dense, write_sparse};
+use super::rows::Rows;
 use super::text;
-use crate::{
-    Error, Format, Labels, Notice, NpyElement, NpyWriter, Output, Result, write_file, write_npy,
-};
+use crate::{Error, Format, Labels, Notice, Output, Result, write_file};
 
 /// The most entries that are written, as dense cells or as listed transitions.
 const MAX_WRITTEN: usize = 1 << 33;
-
-/// The rows of a chain as files hold them: rates get the diagonal that makes each row sum to 0.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a>(pub &'a dyn Chain);
-
-impl<'a> Rows<'a> {
-    pub fn size(self) -> usize {
-        self.0.state_count()
-    }
-
-    fn has_diagonal(self, row: Row) -> bool {
-        self.0.is_continuous() && !row.is_empty()
-    }
-
-    pub fn len(self, from: usize) -> usize {
-        let row = self.0.weights().row(from);
-        row.len() + usize::from(self.has_diagonal(row))
-    }
-
-    pub fn entry_count(self) -> usize {
-        let weights = self.0.weights();
-        let diagonal =
-            if self.0.is_continuous() { self.size() - weights.empty_rows().count() } else { 0 };
-        weights.entry_count() + diagonal
-    }
-
-    pub fn get(self, from: usize) -> (Cow<'a, [u32]>, Cow<'a, [f64]>) {
-        let row = self.0.weights().row(from);
-        if !self.has_diagonal(row) {
-            return (row.targets.into(), row.values.into());
-        }
-        let at = row.targets.partition_point(|&to| (to as usize) < from);
-        let targets = [&row.targets[..at], &[from as u32], &row.targets[at..]].concat();
-        (targets.into(), [&row.values[..at], &[-row.sum()], &row.values[at..]].concat().into())
-    }
-
-    /// One row with its zeros, in `scratch` unless it has none.
-    pub fn dense<'b>(self, from: usize, scratch: &'b mut Vec<f64>) -> Cow<'b, [f64]>
-    where
-        'a: 'b,
-    {
-        let (targets, values) = self.get(from);
-        if values.len() == self.size() {
-            return values;
-        }
-        scratch.clear();
-        scratch.resize(self.size(), 0.0);
-        targets.iter().zip(&*values).for_each(|(&to, &value)| scratch[to as usize] = value);
-        Cow::Borrowed(scratch)
-    }
-}
 
 fn format_for(path: &Path) -> Result<Format> {
     match Format::of(path) {
@@ -189,86 +135,4 @@ fn labels_for_storm(chain: &dyn Chain, labels: &Labels) -> Labels {
         all.declare("init").push(0);
     }
     all
-}
-
-fn write_dense(out: &mut Output, rows: Rows) -> io::Result<()> {
-    let (mut array, mut scratch) = (NpyWriter::new(out, &[rows.size(); 2])?, Vec::new());
-    (0..rows.size()).try_for_each(|from| array.write(&rows.dense(from, &mut scratch)))?;
-    array.finish().map(drop)
-}
-
-/// The members of `scipy.sparse.save_npz`, for a CSR array.
-fn write_sparse(out: &mut Output, rows: Rows) -> io::Result<()> {
-    let (size, count) = (rows.size(), rows.entry_count());
-    let options = SimpleFileOptions::default()
-        .compression_method(CompressionMethod::Stored)
-        .large_file(count > 1 << 28 || size > 1 << 28);
-    let mut zip = ZipWriter::new_stream(out);
-    // A sparse matrix of probabilities is already laid out as the file wants it.
-    let weights = rows.0.weights();
-    let is_as_stored =
-        !rows.0.is_continuous() && !weights.has_uniform_rows() && count < size * size;
-    let whole = is_as_stored.then(|| weights.to_sprs()).transpose().map_err(Error::from)?;
-    let whole = whole.as_deref();
-
-    zip.start_file("indices.npy", options)?;
-    let indices = whole.map(|matrix| bytemuck::cast_slice(matrix.indices()));
-    write_rows::<i32>(&mut zip, count, indices, size, |from, piece| {
-        piece.extend_from_slice(bytemuck::cast_slice(&rows.get(from).0))
-    })?;
-
-    zip.start_file("indptr.npy", options)?;
-    let mut end = 0;
-    let mut next_end = |row: usize| {
-        end = match whole {
-            Some(matrix) => matrix.indptr().raw_storage()[row],
-            None => end + row.checked_sub(1).map_or(0, |before| rows.len(before)),
-        };
-        end
-    };
-    if i32::try_from(count).is_ok() {
-        write_rows(&mut zip, size + 1, None, size + 1, |row, piece| {
-            piece.push(next_end(row) as i32)
-        })?;
-    } else {
-        write_rows(&mut zip, size + 1, None, size + 1, |row, piece| {
-            piece.push(next_end(row) as i64)
-        })?;
-    }
-
-    zip.start_file("format.npy", options)?;
-    write_header(&mut zip, "|S3", &[])?;
-    zip.write_all(b"csr")?;
-    zip.start_file("shape.npy", options)?;
-    write_npy(&mut zip, &[2], &[size as i64; 2])?;
-    zip.start_file("data.npy", options)?;
-    write_rows(&mut zip, count, whole.map(|matrix| matrix.data()), size, |from, piece| {
-        piece.extend_from_slice(&rows.get(from).1)
-    })?;
-    zip.start_file("_is_array.npy", options)?;
-    write_header(&mut zip, "|b1", &[])?;
-    zip.write_all(&[1])?;
-    Ok(zip.finish().map(drop)?)
-}
-
-/// Writes an array of `count` elements: `whole`, or else what `push` adds for each of `rows`.
-fn write_rows<T: NpyElement>(
-    out: impl Write,
-    count: usize,
-    whole: Option<&[T]>,
-    rows: usize,
-    mut push: impl FnMut(usize, &mut Vec<T>),
-) -> io::Result<()> {
-    if let Some(whole) = whole {
-        return write_npy(out, &[count], whole);
-    }
-    let (mut array, mut piece) = (NpyWriter::new(out, &[count])?, Vec::new());
-    for row in 0..rows {
-        push(row, &mut piece);
-        if piece.len() >= 1 << 15 || row + 1 == rows {
-            array.write(&piece)?;
-            piece.clear();
-        }
-    }
-    array.finish().map(drop)
 }

@@ -1,9 +1,11 @@
 //! Writing files.
 
+mod arrays;
 mod chain;
 mod csv;
 mod npy;
 mod output;
+mod rows;
 mod text;
 
 pub use chain::{check_chain_path, write_chain, write_labelled_chain};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use chain_core::{Chain, States};
 use rayon::prelude::*;
 
-use super::chain::Rows;
+use super::rows::Rows;
 use crate::CsvWriter;
 
 /// A chain with no more states is always written as a square table, which people can read.

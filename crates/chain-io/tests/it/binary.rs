@@ -15,6 +15,12 @@ fn dense_arrays() {
             (whole.clone(), "", EXPECTED),
             (gzipped(&whole), "", EXPECTED),
             (npy("<f4", true, "2, 2", &[0.25f32, 1.0, 0.75, 0.0]), "", EXPECTED),
+            // The halves that are nearest to 0.1 and 0.9 sum to 1 - 2^-13.
+            (
+                npy("<f2", false, "2, 2", &[0x2e66u16, 0x3b33, 0x3c00, 0]),
+                "",
+                "0 1: 0.09998779 0.9000122; 1 0 [rescaled]",
+            ),
             (npy(">f8", false, "2, 2", &rows.map(f64::to_be_bytes)), "", EXPECTED),
             (npy("<i8", false, "2, 2", &[1i64, 3, 5, 0]), "normalize", EXPECTED),
             (npy("|b1", false, "2, 2", &[0u8, 1, 1, 0]), "", "0 1: 0 1; 1 0"),
@@ -56,6 +62,9 @@ fn sparse_archives() {
     let rows = |starts: &[i32], columns: &[i32], compressed| {
         sparse(b"csr", &[("indptr.npy", starts), ("indices.npy", columns)], data, compressed)
     };
+    let blocks = |starts: &[i32], columns: &[i32], data| {
+        sparse(b"bsr", &[("indptr.npy", starts), ("indices.npy", columns)], data, false)
+    };
     let good = rows(&[0, 2, 3], &[1, 0, 0], false);
     let mut flipped = good.clone();
     let at = flipped.windows(8).position(|bytes| bytes == 0.75f64.to_le_bytes()).unwrap();
@@ -95,6 +104,19 @@ fn sparse_archives() {
                 zipped(&[("P.npy", npy("<f8", false, "2, 2", &[0.25, 0.75, 1.0, 0.0]))], true),
                 "",
                 EXPECTED,
+            ),
+            (blocks(&[0, 2], &[1, 0], ("2, 2, 1", &[0.75, 0.0, 0.25, 1.0])), "", EXPECTED),
+            (blocks(&[0, 1, 2], &[0, 0], ("2, 1, 2", &[0.25, 0.75, 1.0, 0.0])), "", EXPECTED),
+            (blocks(&[0, 1], &[1], ("1, 2, 2", &[0.25, 0.75, 1.0, 0.0])), "", "!do not describe"),
+            (
+                blocks(&[0, 2], &[0, 0], ("1, 2, 2", &[0.25, 0.75, 1.0, 0.0])),
+                "",
+                "!do not describe",
+            ),
+            (
+                zipped(&[("P.npy", Vec::new()), ("names.npy", Vec::new())], false),
+                "",
+                "!2 arrays|alone",
             ),
             (sparse(b"lil", &[], data, false), "", "!tocsr"),
             (

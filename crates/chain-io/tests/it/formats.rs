@@ -148,3 +148,58 @@ fn reward_files() {
         ],
     );
 }
+
+/// A `.drn` file as Storm writes it.
+fn drn(kind: &str, states: usize, model: &str) -> String {
+    format!(
+        "// Exported by storm\n// Original model type: {kind}\n@type: {kind}\n@value_type: double\n\
+         @parameters\n\n@reward_models\ncost \n@nr_states\n{states}\n@nr_choices\n{states}\n@model\n{model}"
+    )
+}
+
+#[test]
+fn storms_direct_encoding() {
+    let first = "state 0 !1 [2, 1] init \"s = 0\"\n//[s=0]\n\taction go [0, 0]\n\t\t0 : 0.25\n\t\t1 : 3/4\n";
+    let model = format!("{first}state 1 done\n\taction 0\n\t\t0 : 1\n");
+    let (whole, expected) = (drn("DTMC", 2, &model), "0 1: 0.25 0.75; 1 0");
+    check(
+        chain,
+        "p.drn",
+        &[
+            (whole.clone(), "", expected),
+            (whole.replace('\n', "\r\n"), "", expected),
+            (drn("CTMC", 2, &model), "", "0 1: 0 0.75; 1 0 [rates]"),
+            (drn("MDP", 2, &model), "", "!p.drn:3:|MDP"),
+            (drn("DTMC", 2, first), "", "!promises 2 states|cut short"),
+            (drn("DTMC", 2_000_000_000, first), "", "!cut short"),
+            (drn("DTMC", 1, &model), "", "!p.drn:18:|no state 1"),
+            (drn("DTMC", 2, &first.repeat(2)), "", "!expected state 1"),
+            (drn("DTMC", 2, "0 : 1\n"), "", "!before the first state"),
+            (whole.replace("@parameters\n", "@parameters\np q"), "", "!parameters"),
+            ("0 1\n1 0\n".into(), "", "!@type"),
+        ],
+    );
+    check(chain, "undeclared", &[(&whole, "", expected)]);
+    let loaded =
+        chain_io::read_chain(source("p.drn", whole.as_bytes()), &Default::default()).unwrap();
+    let labels: Vec<_> = loaded.labels.iter().collect();
+    assert_eq!(labels, [("init", &[0][..]), ("s = 0", &[0]), ("done", &[1])]);
+}
+
+#[test]
+fn a_state_of_a_drn_file_may_span_blocks() {
+    use chain_core::Chain;
+
+    let size = 50_000;
+    let hub: String = (0..size).map(|to| format!("\t\t{to} : 2e-5\n")).collect();
+    let row = |state| match state {
+        7 => format!("state 7\n\taction 0\n{hub}"),
+        _ => format!("state {state}\n\taction 0\n\t\t{} : 1\n", state / 2),
+    };
+    let file = drn("DTMC", size, &(0..size).map(row).collect::<String>());
+    let loaded =
+        chain_io::read_chain(source("p.drn", file.as_bytes()), &Default::default()).unwrap();
+    let weights = loaded.model.weights();
+    assert_eq!((weights.row(7).len(), weights.entry_count()), (size, 2 * size - 1));
+    assert!((8..size).all(|state| weights.row(state).get(state / 2) == 1.0));
+}

@@ -6,7 +6,7 @@ use chain_solve::{MixingTime, Solver};
 
 use super::{KernelName, ModelArgs};
 use crate::arguments::SeedArgs;
-use crate::commands::mixing::{
+use crate::commands::mixing_time::{
     DEFAULT_EPSILON, distance_curve, mixing_facts, mixing_fields, write_curve,
 };
 use crate::output::progress::with_bar;
