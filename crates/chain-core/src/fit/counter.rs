@@ -38,7 +38,9 @@ pub struct Counter {
     /// At other lags, its last states.
     recent: Vec<VecDeque<u32>>,
     square: Vec<u64>,
+    /// The part of the square that is in use, and its whole width.
     side: usize,
+    stride: usize,
     others: HashMap<(u32, u32), u64>,
 }
 
@@ -57,6 +59,7 @@ impl Counter {
             recent: Vec::new(),
             square: Vec::new(),
             side: 0,
+            stride: 0,
             others: HashMap::default(),
         }
     }
@@ -134,13 +137,25 @@ impl Counter {
     /// If there are no states, an index was observed that they do not have, or memory runs out.
     pub fn finish(self, states: States) -> Result<Counts, Error> {
         memory::ensure(40.0 * self.others.len() as f64)?;
-        let square = self.square.iter().enumerate().filter(|(_, count)| **count > 0);
-        let square = square.map(|(at, &count)| (at / self.side, at % self.side, count as f64));
-        let others = self
-            .others
-            .into_iter()
-            .map(|((from, to), count)| (from as usize, to as usize, count as f64));
-        Counts::new(Weights::from_triplets(states.len(), square.chain(others))?, states)
+        let (mut sources, mut targets, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let mut found = vec![0; self.side + 1];
+        for from in 0..self.side {
+            let (row, mut count) = (&self.square[from * self.stride..][..self.side], 0);
+            // With no branch, as the zeros fall at random.
+            for (to, &counted) in (0..).zip(row) {
+                found[count] = to;
+                count += usize::from(counted > 0);
+            }
+            sources.resize(sources.len() + count, from as u32);
+            targets.extend_from_slice(&found[..count]);
+            values.extend(found[..count].iter().map(|&to| row[to as usize] as f64));
+        }
+        for ((from, to), count) in self.others {
+            sources.push(from);
+            targets.push(to);
+            values.push(count as f64);
+        }
+        Counts::new(Weights::from_coordinates(states.len(), &sources, targets, values)?, states)
     }
 
     /// Stores `state`, and gives the one that is now a lag behind.
@@ -162,7 +177,7 @@ impl Counter {
     #[inline(always)]
     fn add(&mut self, from: u32, to: u32, count: u64) -> Result<(), OutOfMemory> {
         if (from.max(to) as usize) < self.side {
-            let counted = &mut self.square[from as usize * self.side + to as usize];
+            let counted = &mut self.square[from as usize * self.stride + to as usize];
             *counted = counted.saturating_add(count);
             return Ok(());
         }
@@ -172,12 +187,17 @@ impl Counter {
     fn add_outside(&mut self, from: u32, to: u32, count: u64) -> Result<(), OutOfMemory> {
         let needed = from.max(to) as usize + 1;
         if needed <= SQUARE_STATES {
-            let side = needed.next_power_of_two();
-            let mut square = memory::zeroed(side * side)?;
-            for (new, old) in square.chunks_mut(side).zip(self.square.chunks(self.side.max(1))) {
-                new[..old.len()].copy_from_slice(old);
+            if needed > self.stride {
+                let stride = needed.next_multiple_of(needed.next_power_of_two().div_ceil(4));
+                let mut square = memory::zeroed(stride * stride)?;
+                for (new, old) in
+                    square.chunks_mut(stride).zip(self.square.chunks(self.stride.max(1)))
+                {
+                    new[..old.len()].copy_from_slice(old);
+                }
+                (self.square, self.stride) = (square, stride);
             }
-            (self.square, self.side) = (square, side);
+            self.side = needed;
             return self.add(from, to, count);
         }
         if self.others.len() == self.others.capacity() {
