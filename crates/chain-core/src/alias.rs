@@ -2,22 +2,29 @@
 
 use rayon::prelude::*;
 
+use crate::memory::split_at_each;
+use crate::tasks::Tasks;
 use crate::{Error, Row, Weights, memory};
 
-/// A column of a table: `own` if the rest of the random number is below `threshold`.
+/// So many columns fit in the nearest cache.
+const FEW_COLUMNS: usize = 1 << 11;
+
+/// A column of a table: `own` if the rest of the random number is below `threshold`, else its alias.
 #[derive(Debug, Clone, Copy, bytemuck::Zeroable)]
 pub(crate) struct Column {
     threshold: u64,
     own: u32,
-    alias: u32,
+    /// The bits in which the alias differs. Given two fields to choose from, the compiler would
+    /// choose first and read afterwards, which doubles the wait for each step.
+    flip: u32,
 }
 
-/// Draws from a table with one 64-bit random number.
+/// Draws from a table of `width` columns with one 64-bit random number.
 #[inline(always)]
-pub(crate) fn draw(columns: &[Column], (start, width): (usize, usize), random: u64) -> u32 {
+pub(crate) fn draw(width: usize, column: impl Fn(usize) -> Column, random: u64) -> u32 {
     let scaled = u128::from(random) * width as u128;
-    let column = columns[start + (scaled >> 64) as usize];
-    std::hint::select_unpredictable((scaled as u64) < column.threshold, column.own, column.alias)
+    let Column { threshold, own, flip } = column((scaled >> 64) as usize);
+    own ^ std::hint::select_unpredictable((scaled as u64) < threshold, 0, flip)
 }
 
 /// One table for each row of a matrix.
@@ -32,6 +39,9 @@ pub(crate) struct Tables {
 pub(crate) enum Places {
     /// All are padded to one width, which saves a read at each step.
     Even(usize),
+    /// As [`Self::Even`], but with the first column of every table first, and so on. A step then waits
+    /// for no multiplication by the state before, which is felt when the tables are in the cache.
+    Interleaved(usize),
     /// The start and the width of each. Uniform rows share one table.
     Listed(Vec<(usize, usize)>),
 }
@@ -40,38 +50,43 @@ impl Tables {
     pub fn new(weights: &Weights) -> Result<Self, Error> {
         let size = weights.size();
         let widest = weights.rows().map(|row| row.len()).max().unwrap_or(1);
-        let even = size * widest <= (weights.stored_count() * 5 / 4).max(1 << 11);
-        let width = |from| if even { widest } else { weights.stored_row(from).len() };
-        let own_columns = (0..size).map(width).sum::<usize>();
+        let even = size * widest <= (weights.stored_count() * 5 / 4).max(FEW_COLUMNS);
+        // The table that uniform rows share comes last, unless each has its own.
         let shared = weights.uniform_rows().next().filter(|_| !even);
-        let mut columns = memory::zeroed(own_columns + shared.map_or(0, |_| size))?;
-
-        let mut later = &mut columns[..];
-        let mut parts = Vec::new();
-        for first in (0..size).step_by(weights.rows_per_task()) {
-            let (rows, part) = (first..size.min(first + weights.rows_per_task()), later);
-            let (part, rest) = part.split_at_mut(rows.clone().map(width).sum());
-            later = rest;
-            parts.push((rows, part));
+        let mut starts = memory::with_capacity(size + 1)?;
+        starts.push(0);
+        for (from, row) in weights.stored_rows(0..size).enumerate() {
+            starts.push(starts[from] + if even { widest } else { row.len() });
         }
-        shared.inspect(|&from| Builder::default().fill(weights.row(from), later));
-        parts.into_par_iter().for_each(|(rows, mut later)| {
+        let mut columns = memory::zeroed(starts[size] + shared.map_or(0, |_| size))?;
+        shared.inspect(|&from| {
+            Builder::default().fill(weights.row(from), &mut columns[starts[size]..])
+        });
+        let tasks = Tasks::new(&starts, 8);
+        tasks.rows().zip(tasks.split(&mut columns)).for_each(|(rows, columns)| {
             let mut builder = Builder::default();
-            for from in rows.filter(|&from| width(from) > 0) {
-                let table;
-                (table, later) = later.split_at_mut(width(from));
-                builder.fill(weights.row(from), table);
+            for (from, table) in
+                rows.clone().zip(split_at_each(columns, &starts[rows.start..=rows.end]))
+            {
+                if !table.is_empty() {
+                    builder.fill(weights.row(from), table);
+                }
             }
         });
-        if even {
+        if !even {
+            let mut places = memory::with_capacity(size)?;
+            places.extend(starts.windows(2).map(|ends| match ends[1] - ends[0] {
+                0 => (starts[size], size),
+                width => (ends[0], width),
+            }));
+            return Ok(Self { columns, places: Places::Listed(places) });
+        }
+        if columns.len() > FEW_COLUMNS {
             return Ok(Self { columns, places: Places::Even(widest) });
         }
-        let (mut places, mut start) = (memory::with_capacity(size)?, 0);
-        for width in (0..size).map(width) {
-            places.push(if width == 0 { (own_columns, size) } else { (start, width) });
-            start += width;
-        }
-        Ok(Self { columns, places: Places::Listed(places) })
+        let columns =
+            (0..columns.len()).map(|at| columns[at % size * widest + at / size]).collect();
+        Ok(Self { columns, places: Places::Interleaved(widest) })
     }
 }
 
@@ -104,7 +119,7 @@ impl Builder {
         let (mut short, mut tall) = (0, width);
         for (at, column) in table.iter_mut().enumerate() {
             let own = row.targets[at.min(row.len() - 1)];
-            *column = Column { threshold: u64::MAX, own, alias: own };
+            *column = Column { threshold: u64::MAX, own, flip: 0 };
             (order[short], order[tall - 1]) = (at, at);
             short += usize::from(heights[at] < 1.0);
             tall -= usize::from(heights[at] >= 1.0);
@@ -114,7 +129,7 @@ impl Builder {
         while next < tall && tall < width {
             let (taker, giver) = (order[next], order[tall]);
             table[taker].threshold = (heights[taker] * 2f64.powi(64)) as u64;
-            table[taker].alias = table[giver].own;
+            table[taker].flip = table[taker].own ^ table[giver].own;
             heights[giver] -= 1.0 - heights[taker];
             tall += usize::from(heights[giver] < 1.0);
             next += 1;

@@ -32,8 +32,9 @@ mod rates;
 mod simulation;
 mod states;
 mod sum;
+mod tasks;
 mod transition;
-
+mod unchecked;
 mod weights;
 
 pub use chain::Chain;
@@ -50,7 +51,6 @@ pub use simulation::{PathPiece, Simulation};
 pub use states::{Names, States};
 pub use sum::accurate_sum;
 pub use transition::TransitionMatrix;
-
 pub use weights::{Row, SparseMatrix, Weights};
 
 /// The most states that a chain may have.

@@ -1,10 +1,9 @@
 //! Large allocations that are refused, rather than abort the process or set it swapping.
-//!
-//! This module holds the only `unsafe` code of the crate: it advises the kernel to use huge pages.
-
-use std::alloc::{GlobalAlloc, Layout, System};
 
 use bytemuck::Zeroable;
+
+pub use crate::unchecked::HugePages;
+use crate::unchecked::prefer_huge_pages;
 
 /// Below this many bytes, asking the system costs more than it saves.
 const WORTH_ASKING: f64 = 256e6;
@@ -73,52 +72,4 @@ pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
 /// The parts of `items` between consecutive `borders`, which count from the first of them.
 pub fn split_at_each<'a, T>(mut items: &'a mut [T], borders: &[usize]) -> Vec<&'a mut [T]> {
     borders.windows(2).filter_map(|ends| items.split_off_mut(..ends[1] - ends[0])).collect()
-}
-
-/// The system's allocator, except that every large block asks for huge pages. A program that makes
-/// this its `#[global_allocator]` spends far less time on page faults in large problems.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct HugePages;
-
-// SAFETY: each call goes to the system's allocator unchanged, and its result comes back unchanged.
-#[allow(unsafe_code)]
-unsafe impl GlobalAlloc for HugePages {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.alloc(layout) }, layout.size())
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.alloc_zeroed(layout) }, layout.size())
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.realloc(block, layout, size) }, size)
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
-/// Returns `block`, which is null or a live allocation of `bytes`.
-#[inline]
-#[allow(unsafe_code)]
-fn prefer_huge_pages(block: *mut u8, bytes: usize) -> *mut u8 {
-    #[cfg(target_os = "linux")]
-    if bytes >= 4 << 20 && !block.is_null() {
-        // Whole pages are advised, since a block that is advised in part can no longer be remapped.
-        let before = block.addr() % 4096;
-        // SAFETY: the range lies in pages that are mapped. This advice changes neither contents
-        // nor permissions, and may be declined.
-        let _ = unsafe {
-            rustix::mm::madvise(
-                block.wrapping_sub(before).cast(),
-                before + bytes,
-                rustix::mm::Advice::LinuxHugepage,
-            )
-        };
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = bytes;
-    block
 }

@@ -53,7 +53,7 @@ impl TransitionMatrix {
             let (earlier, later) = (spread()?, spread()?);
             let growth = (later / earlier).log2().clamp(0.0, 0.5);
             // A period of two halves what is reached at any one time.
-            let reach = reachable(&*self.weights.through_hub()?, from) as f64 / 2.0;
+            let reach = self.weights.reachable_from(from).count_ones(..) as f64 / 2.0;
             least = least
                 .min((later * (steps as f64 / FOLLOWED as f64).powf(growth)).min(reach.max(later)));
         }
@@ -68,17 +68,6 @@ impl TransitionMatrix {
         crate::error::check_length(next.weights.size(), self.weights.size())?;
         Ok(Self { weights: self.weights.times(&next.weights)?, states: self.states.clone() })
     }
-}
-
-fn reachable(weights: &Weights, from: usize) -> usize {
-    let (mut seen, mut waiting, mut count) = (vec![false; weights.size()], vec![from], 0);
-    seen[from] = true;
-    while let Some(state) = waiting.pop() {
-        count += 1;
-        let next = weights.row(state).iter().map(|(to, _)| to);
-        waiting.extend(next.filter(|&to| !std::mem::replace(&mut seen[to], true)));
-    }
-    count
 }
 
 /// Takes the binary digits of `steps` from the highest.

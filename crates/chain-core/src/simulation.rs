@@ -178,32 +178,35 @@ impl<'a> Simulation<'a> {
 
     fn walker(&self, path: u64) -> Walker {
         let mut random = stream(self.seed, path);
-        Walker { state: alias::draw(&self.start, (0, self.start.len()), random.next_u64()), random }
+        Walker {
+            state: alias::draw(self.start.len(), |at| self.start[at], random.next_u64()),
+            random,
+        }
     }
 
     /// Writes the next states of each walker to its equal part of `states`.
     #[inline]
     fn fill(&self, walkers: &mut [Walker], states: &mut [u32]) {
-        match &self.tables.places {
-            &Places::Even(width) => {
-                walk(&self.tables.columns, |state| (state * width, width), walkers, states)
-            }
-            Places::Listed(places) => {
-                walk(&self.tables.columns, |state| places[state], walkers, states)
-            }
+        let (columns, size) = (&self.tables.columns[..], self.states);
+        match self.tables.places {
+            Places::Even(width) => walk(walkers, states, |state, random| {
+                alias::draw(width, |at| columns[state * width + at], random)
+            }),
+            Places::Interleaved(width) => walk(walkers, states, |state, random| {
+                alias::draw(width, |at| columns[at * size..][state], random)
+            }),
+            Places::Listed(ref places) => walk(walkers, states, |state, random| {
+                let (start, width) = places[state];
+                alias::draw(width, |at| columns[start + at], random)
+            }),
         }
     }
 }
 
 #[inline(always)]
-fn walk(
-    columns: &[Column],
-    place: impl Fn(usize) -> (usize, usize),
-    walkers: &mut [Walker],
-    states: &mut [u32],
-) {
+fn walk(walkers: &mut [Walker], states: &mut [u32], next: impl Fn(usize, u64) -> u32) {
     let step = |walker: &mut Walker| {
-        let next = alias::draw(columns, place(walker.state as usize), walker.random.next_u64());
+        let next = next(walker.state as usize, walker.random.next_u64());
         std::mem::replace(&mut walker.state, next)
     };
     if let [only] = walkers {

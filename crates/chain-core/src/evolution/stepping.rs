@@ -88,8 +88,7 @@ impl Evolution<'_> {
     ) -> Result<bool, Error> {
         // Laying out the matrix costs about as much as this many plain steps.
         if self.product.is_none() && self.products + steps as f64 > 8.0 {
-            let lay_out = if self.forward { Product::from_left } else { Product::from_right };
-            self.product = Some(lay_out(&self.step)?);
+            self.product = Some(Product::new(&self.step, self.forward)?);
         }
         let parallel = self.product.as_ref().is_some_and(Product::is_parallel);
         let mut run = || {

@@ -3,8 +3,11 @@
 use rayon::prelude::*;
 use sprs::{CsMatI, SpIndex};
 
-use super::{Layout, SparseMatrix, TASK_ENTRIES, Weights};
+use super::{Layout, Row, SparseMatrix, TASK_ENTRIES, Weights};
 use crate::error::check_state;
+use crate::memory::split_at_each;
+use crate::tasks::Tasks;
+use crate::unchecked::sparse_matrix;
 use crate::{Error, MAX_STATES, memory};
 
 impl Weights {
@@ -45,9 +48,9 @@ impl Weights {
         if !all_positive(&values) {
             return tidy(starts, targets, values);
         }
-        match SparseMatrix::try_new((size, size), starts, targets, values) {
+        match sparse_matrix(RowBuilder { starts, targets, values }) {
             Ok(matrix) => Ok(Self(Layout::Sparse(matrix))),
-            Err((starts, targets, values, _)) => tidy(starts, targets, values),
+            Err(RowBuilder { starts, targets, values }) => tidy(starts, targets, values),
         }
     }
 
@@ -207,27 +210,19 @@ fn tidy(
     Ok(RowBuilder { starts, targets, values }.finish())
 }
 
-/// `starts` may be a part of a matrix's, and `targets` and `values` then hold only those rows.
 fn sort_rows(starts: &[usize], targets: &mut [u32], values: &mut [f64]) {
-    if targets.len() > TASK_ENTRIES && starts.len() > 2 {
-        let middle = starts.len() / 2;
-        let (targets, later_targets) = targets.split_at_mut(starts[middle] - starts[0]);
-        let (values, later_values) = values.split_at_mut(targets.len());
-        rayon::join(
-            || sort_rows(&starts[..=middle], targets, values),
-            || sort_rows(&starts[middle..], later_targets, later_values),
-        );
-        return;
-    }
-    let mut entries = Vec::new();
-    for row in starts.windows(2).map(|ends| ends[0] - starts[0]..ends[1] - starts[0]) {
-        if !targets[row.clone()].is_sorted() {
+    let tasks = Tasks::new(starts, 1);
+    let parts = tasks.rows().zip(tasks.split(targets)).zip(tasks.split(values));
+    parts.for_each(|((rows, targets), values)| {
+        let (borders, mut entries) = (&starts[rows.start..=rows.end], Vec::new());
+        let rows = split_at_each(targets, borders).into_iter().zip(split_at_each(values, borders));
+        for (targets, values) in rows.filter(|(targets, _)| !targets.is_sorted()) {
             entries.clear();
-            entries.extend(row.clone().map(|at| (targets[at], values[at])));
+            entries.extend(targets.iter().copied().zip(values.iter().copied()));
             entries.sort_by_key(|entry| entry.0);
-            row.zip(&entries).for_each(|(at, &entry)| (targets[at], values[at]) = entry);
+            (0..).zip(&entries).for_each(|(at, &entry)| (targets[at], values[at]) = entry);
         }
-    }
+    });
 }
 
 /// Collects rows whose entries are known to be in order, finite and nonnegative.
@@ -258,9 +253,15 @@ impl RowBuilder {
         self.starts.push(self.targets.len());
     }
 
+    #[inline]
+    pub fn copy_row(&mut self, row: Row<'_>) {
+        self.targets.extend_from_slice(row.targets);
+        self.values.extend_from_slice(row.values);
+        self.starts.push(self.targets.len());
+    }
+
     pub fn into_sprs(self) -> SparseMatrix {
-        let size = self.starts.len() - 1;
-        SparseMatrix::new((size, size), self.starts, self.targets, self.values)
+        sparse_matrix(self).ok().expect("rows are pushed in order")
     }
 
     pub fn finish(self) -> Weights {

@@ -1,8 +1,10 @@
 mod build;
 mod multiply;
+mod reach;
 mod reshape;
 mod transpose;
 
+pub(crate) use build::RowBuilder;
 pub(crate) use multiply::DENSE_ADVANTAGE;
 pub(crate) use transpose::transposed;
 
@@ -111,6 +113,14 @@ impl<'a> Row<'a> {
     pub fn sum(&self) -> f64 {
         accurate_sum(self.values)
     }
+}
+
+/// Whether `columns` are those `before`, each moved on by one: as in most rows of a queue or a lattice.
+#[inline]
+pub(crate) fn is_moved_on(before: &[u32], columns: &[u32]) -> bool {
+    // No early exit, so that the loop is vectorised.
+    before.len() == columns.len()
+        && before.iter().zip(columns).fold(true, |all, (before, &own)| all & (before + 1 == own))
 }
 
 #[inline(always)]
@@ -274,8 +284,8 @@ impl Weights {
         match &self.0 {
             Layout::Sparse(matrix) => Ok(Cow::Borrowed(matrix)),
             _ => {
-                let mut builder = build::RowBuilder::new(self.size(), self.entry_count())?;
-                self.rows().for_each(|row| builder.push_row(row.iter()));
+                let mut builder = RowBuilder::new(self.size(), self.entry_count())?;
+                self.rows().for_each(|row| builder.copy_row(row));
                 Ok(Cow::Owned(builder.into_sprs()))
             }
         }

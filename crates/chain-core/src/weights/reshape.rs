@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::build::{RowBuilder, all_positive};
-use super::{Layout, TASK_ENTRIES, Weights};
+use super::{Layout, Weights};
 use crate::distribution::normalize;
 use crate::error::check_state;
+use crate::memory::split_at_each;
+use crate::tasks::Tasks;
 use crate::{Error, memory};
 
 impl Weights {
@@ -59,7 +61,7 @@ impl Weights {
         for row in (0..hub).map(|from| self.stored_row(from)) {
             builder.push_row(row.iter().chain(row.is_empty().then_some((hub, 1.0))));
         }
-        builder.push_row(self.row(uniform).iter());
+        builder.copy_row(self.row(uniform));
         Ok(Cow::Owned(builder.finish()))
     }
 
@@ -138,7 +140,7 @@ impl Weights {
             if chosen {
                 builder.push_row(looped.then_some((from, 1.0)));
             } else {
-                builder.push_row(self.stored_row(from).iter());
+                builder.copy_row(self.stored_row(from));
             }
         }
         let changed = builder.finish();
@@ -175,18 +177,9 @@ impl Weights {
     }
 }
 
-/// `starts` may be a part of a matrix's, and `values` then holds only those rows.
 fn normalize_each(starts: &[usize], values: &mut [f64]) {
-    if values.len() > TASK_ENTRIES && starts.len() > 2 {
-        let middle = starts.len() / 2;
-        let (values, later) = values.split_at_mut(starts[middle] - starts[0]);
-        rayon::join(
-            || normalize_each(&starts[..=middle], values),
-            || normalize_each(&starts[middle..], later),
-        );
-    } else {
-        starts
-            .windows(2)
-            .for_each(|ends| normalize(&mut values[ends[0] - starts[0]..ends[1] - starts[0]]));
-    }
+    let tasks = Tasks::new(starts, 1);
+    tasks.rows().zip(tasks.split(values)).for_each(|(rows, values)| {
+        split_at_each(values, &starts[rows.start..=rows.end]).into_iter().for_each(normalize);
+    });
 }

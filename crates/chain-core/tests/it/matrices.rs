@@ -62,9 +62,18 @@ fn weights_of_any_size_normalise_and_keep_their_transitions() {
 }
 
 #[test]
-fn large_products_and_transposes_agree_with_plain_loops() {
-    let chain = random_chain(1, 40_000, 5);
-    let weights = chain.weights();
+fn products_and_transposes_agree_with_plain_loops() {
+    let banded = (0..50_000usize).flat_map(|from| {
+        let steps = [0, 1, 3, 700].into_iter().filter(move |step| (from + step) % 41 != 0);
+        steps.map(move |step| (from, (from + step) % 50_000, (1 + (from + step) % 7) as f64))
+    });
+    check_products(&Weights::from_triplets(50_000, banded).unwrap());
+    for (states, degree) in [(40_000, 5), (1, 1), (30, 40), (530, 600)] {
+        check_products(random_chain(1, states, degree).weights());
+    }
+}
+
+fn check_products(weights: &Weights) {
     let vector: Vec<_> = (0..weights.size()).map(|state| 1.0 + (state % 17) as f64).collect();
     let (mut left, mut right) = (vec![0.0; vector.len()], vec![0.0; vector.len()]);
     for (from, to, value) in weights.entries() {
@@ -84,6 +93,32 @@ fn large_products_and_transposes_agree_with_plain_loops() {
     assert_eq!(plain.transpose(), turned);
 }
 
+#[test]
+fn large_powers_agree_with_the_products_of_sprs() {
+    let steps = |from: usize| {
+        [0, 1, 30].map(|step| (from, (from + step) % 900, (1 + (from + step) % 7) as f64))
+    };
+    let lattice = Weights::from_triplets(900, (0..900).flat_map(steps)).unwrap();
+    check_power(&TransitionMatrix::from_weights(lattice).unwrap(), 5);
+    check_power(&random_chain(2, 1030, 110), 2);
+}
+
+fn check_power(chain: &TransitionMatrix, steps: u64) {
+    let step = chain.weights().to_sprs().unwrap();
+    let identity = chain_core::SparseMatrix::eye(chain.state_count());
+    let expected =
+        Weights::from_sprs((0..steps).fold(identity, |power, _| &power * &*step)).unwrap();
+    let found = chain.power(steps).unwrap();
+    assert_close(&found.weights().to_dense().unwrap(), &expected.to_dense().unwrap(), 1e-12);
+}
+
+#[test]
+fn entries_of_a_power_that_underflow_are_dropped() {
+    let moves = (0..500).flat_map(|at| [(at, at, 1.0), (at, (at * 7 + 1) % 500, 1e-200)]);
+    let square = TransitionMatrix::from_triplets(500, moves).unwrap().power(2).unwrap();
+    assert!(square.weights().row(3).iter().eq([(3, 1.0), (22, 2e-200)]));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, failure_persistence: None, ..Default::default() })]
 
@@ -96,11 +131,24 @@ proptest! {
     }
 
     #[test]
+    fn compressed_rows_are_refused_or_put_in_order(
+        mut starts in prop::collection::vec(0..5usize, 3), targets in prop::collection::vec(0..5u32, 4), sorted: bool,
+    ) {
+        if sorted {
+            starts.sort_unstable();
+        }
+        let starts = [&[0], &starts[..], &[4]].concat();
+        let found = Weights::from_csr(starts.clone(), targets.clone(), vec![1.0; 4]);
+        prop_assert_eq!(found.is_ok(), starts.is_sorted() && !targets.contains(&4));
+        if let Ok(found) = found {
+            prop_assert!(found.to_sprs().unwrap().check_compressed_structure().is_ok());
+            let lengths: Vec<_> = starts.windows(2).map(|ends| (ends[1] - ends[0]) as f64).collect();
+            prop_assert_eq!(found.row_sums(), lengths);
+        }
+    }
+
+    #[test]
     fn powers_agree_with_the_products_of_sprs(seed: u64, states in 1..150usize, degree in 1..6usize, steps in 0..12u64) {
-        let chain = random_chain(seed, states, degree);
-        let step = chain.weights().to_sprs().unwrap();
-        let expected = (0..steps).fold(chain_core::SparseMatrix::eye(states), |power, _| &power * &*step);
-        let expected = Weights::from_sprs(expected).unwrap();
-        assert_close(&chain.power(steps).unwrap().weights().to_dense().unwrap(), &expected.to_dense().unwrap(), 1e-12);
+        check_power(&random_chain(seed, states, degree), steps);
     }
 }
