@@ -2,8 +2,9 @@ use chain_core::{Chain, Weights};
 use petgraph::graph::DiGraph;
 
 use crate::Error;
-use crate::components::{Components, strong_components};
+use crate::giant::{Giant, giant};
 use crate::period::Depths;
+use crate::tarjan::{Components, Search, Traits};
 
 /// The communication classes of a chain, numbered in the order of their first states.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -52,19 +53,24 @@ impl Classes {
     }
 
     fn find(weights: &Weights, with_periods: bool) -> Result<Self, Error> {
-        chain_core::memory::ensure(24.0 * weights.size() as f64)?;
-        let Components { mut labels, closed: closed_by_label } =
-            strong_components(&*weights.through_hub()?);
+        chain_core::memory::ensure(48.0 * weights.size() as f64)?;
+        let Components { mut labels, mut traits } = components(&*weights.through_hub()?);
+        if let Some(&hub) = labels.get(weights.size()) {
+            // A uniform row leads to its own state, in one step where the hub takes two.
+            traits[hub as usize].period = 1;
+        }
         labels.truncate(weights.size());
 
-        let count = closed_by_label.len();
-        let (mut downstream_first, mut closed) = (vec![u32::MAX; count], Vec::with_capacity(count));
+        let count = traits.len();
+        let mut downstream_first = vec![u32::MAX; count];
+        let (mut closed, mut periods) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut starts = vec![0; count + 2];
         for label in &mut labels {
             let number = &mut downstream_first[*label as usize];
             if *number == u32::MAX {
                 *number = closed.len() as u32;
-                closed.push(closed_by_label[*label as usize]);
+                closed.push(traits[*label as usize].closed);
+                periods.push(if with_periods { traits[*label as usize].period } else { 0 });
             }
             *label = *number;
             starts[*number as usize + 2] += 1;
@@ -76,15 +82,6 @@ impl Classes {
             starts[label as usize + 1] += 1;
         }
         starts.pop();
-
-        let mut periods = vec![0; count];
-        if with_periods {
-            let mut depths = Depths::new(weights, &labels);
-            periods
-                .iter_mut()
-                .zip(&starts)
-                .for_each(|(period, &start)| *period = depths.period(members[start as usize]));
-        }
         Ok(Self { labels, starts, members, closed, periods, downstream_first })
     }
 
@@ -160,8 +157,9 @@ impl Classes {
     pub fn cyclic_subclasses(&self, chain: &(impl Chain + ?Sized), index: usize) -> Vec<Vec<u32>> {
         let class = self.get(index);
         let Some(period @ 2..) = class.period else { return vec![class.states.to_vec()] };
-        let mut depths = Depths::new(chain.weights(), &self.labels);
-        depths.period(class.states[0]);
+        let depths = Depths::of(chain.weights(), class.states[0] as usize, |state| {
+            self.labels[state] as usize == index
+        });
         let mut parts = vec![Vec::new(); period as usize];
         class
             .states
@@ -192,4 +190,16 @@ impl Classes {
         }
         graph
     }
+}
+
+fn components(weights: &Weights) -> Components {
+    let mut search = Search::new(weights);
+    if let Some(Giant { members, downstream }) = giant(weights) {
+        downstream.ones().for_each(|root| search.visit(root));
+        let depths =
+            members.minimum().map(|root| Depths::of(weights, root, |state| members[state]));
+        let period = depths.map_or(0, |depths| depths.period);
+        search.add(members.ones(), Traits { period, closed: downstream.is_clear() });
+    }
+    search.finish()
 }

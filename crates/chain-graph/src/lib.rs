@@ -21,13 +21,14 @@
 
 mod bipartite;
 mod classes;
-mod components;
 mod error;
 mod exponents;
+mod giant;
 mod lattice;
 mod named;
 mod network;
 mod period;
+mod tarjan;
 mod view;
 
 pub use bipartite::Bipartition;

@@ -1,61 +1,46 @@
-//! Periods, from the depths of a breadth-first search.
+//! The period of one class, from the depths of a breadth-first search.
 
 use chain_core::Weights;
 
-/// Searches one class after another, with the same scratch space.
-pub(crate) struct Depths<'a> {
-    weights: &'a Weights,
-    labels: &'a [u32],
+pub(crate) struct Depths {
+    /// The greatest common divisor of how far each edge falls short of going one deeper, which is 0
+    /// if there is no cycle.
+    pub period: u32,
     /// Counted from 1, so that 0 means unseen.
     depths: Vec<u32>,
-    queue: Vec<u32>,
 }
 
-impl<'a> Depths<'a> {
-    pub fn new(weights: &'a Weights, labels: &'a [u32]) -> Self {
-        Self { weights, labels, depths: vec![0; labels.len()], queue: Vec::new() }
-    }
-
-    /// The period of the class of `root`, or 0 if it has no cycle: the greatest common divisor of
-    /// how far each edge falls short of going one deeper. It stops as soon as that is 1.
-    pub fn period(&mut self, root: u32) -> u32 {
-        let class = self.labels[root as usize];
-        self.depths[root as usize] = 1;
-        self.queue.clear();
-        self.queue.push(root);
+impl Depths {
+    /// Searches the class of `root`, and stops as soon as the period is 1.
+    pub fn of(weights: &Weights, root: usize, is_member: impl Fn(usize) -> bool) -> Self {
+        let (mut depths, mut queue) = (vec![0; weights.size()], vec![root as u32]);
+        depths[root] = 1;
         let (mut period, mut head) = (0, 0);
-        while let Some(&state) = self.queue.get(head) {
+        while let Some(&state) = queue.get(head).filter(|_| period != 1) {
             head += 1;
-            let deeper = self.depths[state as usize] + 1;
-            for &to in self.weights.row(state as usize).targets {
-                if self.labels[to as usize] != class {
-                    continue;
+            let deeper = depths[state as usize] + 1;
+            for (to, _) in weights.row(state as usize).iter().filter(|&(to, _)| is_member(to)) {
+                if depths[to] == 0 {
+                    depths[to] = deeper;
+                    queue.push(to as u32);
                 }
-                match self.depths[to as usize] {
-                    0 => {
-                        self.depths[to as usize] = deeper;
-                        self.queue.push(to);
-                    }
-                    depth if depth == deeper || deeper - depth == period => {}
-                    depth => period = gcd(period, deeper - depth),
-                }
-            }
-            if period == 1 {
-                break;
+                period = gcd(deeper - depths[to], period);
             }
         }
-        period
+        Self { period, depths }
     }
 
-    /// The steps from its class's root to a state, once a period above 1 has been found there.
+    /// The steps from the root to a state of its class, if the period is above 1.
     pub fn depth(&self, state: u32) -> u32 {
         self.depths[state as usize] - 1
     }
 }
 
-fn gcd(mut a: u32, mut b: u32) -> u32 {
+/// Quickest when `b` divides `a`.
+#[inline]
+pub(crate) fn gcd(mut a: u32, mut b: u32) -> u32 {
     while b != 0 {
-        (a, b) = (b, a % b);
+        (a, b) = (b, if b.is_power_of_two() { a & (b - 1) } else { a % b });
     }
     a
 }

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use chain_core::{Chain, Weights};
 use fixedbitset::FixedBitSet;
-use petgraph::visit::{self, Walker};
+use petgraph::visit;
 
 use crate::Error;
 
@@ -51,12 +51,7 @@ pub fn accessible_from(chain: &(impl Chain + ?Sized), from: usize) -> Result<Vec
     if from >= states {
         return Err(chain_core::Error::NoSuchState { state: from, states }.into());
     }
-    let weights = chain.weights().through_hub()?;
-    let graph = View(&weights);
-    let mut reached: Vec<_> =
-        visit::Bfs::new(graph, from).iter(graph).filter(|&state| state < states).collect();
-    reached.sort_unstable();
-    Ok(reached)
+    Ok(chain.weights().reachable_from(from).ones().collect())
 }
 
 /// Whether `to` can be reached from `from`.

@@ -1,7 +1,7 @@
 use chain_core::{Chain, TransitionMatrix, Weights};
 use chain_graph::{Classes, Exponents, NamedGraph, View, accessible_from};
 use petgraph::graph::DiGraph;
-use petgraph::visit::{EdgeRef, IntoEdgeReferences};
+use petgraph::visit::{Bfs, EdgeRef, IntoEdgeReferences, Walker};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -80,6 +80,9 @@ proptest! {
             let class = classes.containing(members[0].index());
             prop_assert!(members.iter().all(|member| classes.containing(member.index()).index == class.index));
         }
+        let mut reached: Vec<_> = Bfs::new(&graph, 0.into()).iter(&graph).map(|node| node.index()).collect();
+        reached.sort_unstable();
+        prop_assert_eq!(accessible_from(&chain, 0).unwrap(), reached);
         let condensed = classes.condensation(&chain);
         let mut seen = vec![false; classes.count()];
         for class in classes.downstream_first() {
@@ -90,6 +93,30 @@ proptest! {
             seen[class.index] = true;
         }
     }
+}
+
+#[test]
+fn a_giant_class_has_its_period_and_its_neighbours() {
+    let (giant, period) = (300_000, 3);
+    let scattered = |at: usize, factor: usize| {
+        (at / period * factor + 1) % (giant / period) * period + (at + 1) % period
+    };
+    let within = (0..giant).flat_map(|at| {
+        [(at + 1) % giant, scattered(at, 7919), scattered(at, 331)].map(|to| (at, to, 1.0))
+    });
+    let around = [
+        (giant, 5, 1.0),
+        (9, giant + 1, 1.0),
+        (giant + 1, giant + 2, 1.0),
+        (giant + 2, giant + 1, 1.0),
+    ];
+    let weights = Weights::from_triplets(giant + 3, within.chain(around)).unwrap();
+    let classes = Classes::of(&TransitionMatrix::from_weights(weights).unwrap()).unwrap();
+    let found: Vec<_> = classes
+        .downstream_first()
+        .map(|class| (class.states.len(), class.period, class.closed))
+        .collect();
+    assert_eq!(found, [(2, Some(2), true), (giant, Some(3), false), (1, None, false)]);
 }
 
 #[test]
