@@ -120,3 +120,20 @@ impl From<Distribution> for Vec<f64> {
         distribution.0
     }
 }
+
+impl TryFrom<Vec<f64>> for Distribution {
+    type Error = Error;
+
+    fn try_from(probabilities: Vec<f64>) -> Result<Self, Error> {
+        Self::new(probabilities)
+    }
+}
+
+impl<'a> IntoIterator for &'a Distribution {
+    type Item = &'a f64;
+    type IntoIter = std::slice::Iter<'a, f64>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}

@@ -52,10 +52,12 @@ fn fault(value: f64) -> &'static str {
     }
 }
 
-pub(crate) fn check_state(state: usize, states: usize) -> Result<(), Error> {
+/// Refuses an index that is not one of `states` states.
+pub fn check_state(state: usize, states: usize) -> Result<(), Error> {
     if state < states { Ok(()) } else { Err(Error::NoSuchState { state, states }) }
 }
 
-pub(crate) fn check_length(found: usize, states: usize) -> Result<(), Error> {
+/// Refuses `found` values unless there is one for each of `states` states.
+pub fn check_length(found: usize, states: usize) -> Result<(), Error> {
     if found == states { Ok(()) } else { Err(Error::WrongLength { states, found }) }
 }

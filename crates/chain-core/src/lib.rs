@@ -14,6 +14,9 @@
 //! assert_eq!(weather.power(2)?.get(1, 0), 0.3125);
 //! # Ok::<(), chain_core::Error>(())
 //! ```
+//!
+//! The feature `serde` makes [`TransitionMatrix`], [`RateMatrix`], [`Distribution`], [`Weights`],
+//! [`States`] and [`Counts`] serialisable. What is read is checked as their constructors check it.
 
 mod alias;
 mod chain;
@@ -23,12 +26,15 @@ mod evolution;
 mod fit;
 pub mod memory;
 mod metropolis;
+mod names;
 mod power;
 mod product;
 mod progress;
 mod random;
 mod rank;
 mod rates;
+#[cfg(feature = "serde")]
+mod serial;
 mod simulation;
 mod states;
 mod sum;
@@ -40,15 +46,18 @@ mod weights;
 pub use chain::Chain;
 pub use distribution::{Distribution, total_variation};
 pub use error::Error;
+#[doc(hidden)]
+pub use error::{check_length, check_state};
 pub use evolution::{Evolution, TRUNCATION_ERROR};
 pub use fit::{Counter, Counts};
+pub use names::Names;
 pub use product::Product;
 pub use progress::{Cancelled, Progress};
 pub use random::stream;
 pub use rank::largest;
 pub use rates::RateMatrix;
 pub use simulation::{PathPiece, Simulation};
-pub use states::{Names, States};
+pub use states::States;
 pub use sum::accurate_sum;
 pub use transition::TransitionMatrix;
 pub use weights::{Row, SparseMatrix, Weights};

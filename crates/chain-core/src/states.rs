@@ -1,100 +1,7 @@
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
-
-use crate::Error;
-
-/// Distinct names, numbered from 0 in order of first appearance.
-#[derive(Debug, Clone, Default)]
-pub struct Names {
-    text: String,
-    ends: Vec<usize>,
-    table: HashTable<(Key, u32)>,
-    hasher: foldhash::fast::RandomState,
-}
-
-/// A short name itself, or the hash of a long one. Looking up a short name then reads nothing but
-/// the table, which saves two cache misses in three.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(C, packed(4))]
-struct Key {
-    front: u64,
-    /// The length in its low byte.
-    back: u32,
-}
-
-impl Key {
-    const LONG: u32 = u32::MAX;
-
-    /// Reads overlapping words, as a copy of the exact length would be a call.
-    #[inline(always)]
-    fn of(name: &str, hasher: &impl BuildHasher) -> Self {
-        let (bytes, len) = (name.as_bytes(), name.len());
-        let word =
-            |at: usize| bytes[at..].first_chunk().map_or(0, |word| u32::from_le_bytes(*word));
-        let pair = |first: u32, second: u32| u64::from(first) | u64::from(second) << 32;
-        let (front, back) = match len {
-            0 => (0, 0),
-            1..4 => (u32::from_le_bytes([bytes[0], bytes[len / 2], bytes[len - 1], 0]).into(), 0),
-            4..12 => (pair(word(0), word(4.min(len - 4))), word(len - 4) & !0xff),
-            _ => return Self { front: hasher.hash_one(name), back: Self::LONG },
-        };
-        Self { front, back: back | len as u32 }
-    }
-
-    #[inline(always)]
-    fn hash(self, hasher: &impl BuildHasher) -> u64 {
-        hasher.hash_one((self.front, self.back))
-    }
-}
-
-impl Names {
-    /// The number of `name`, which is added if it is new.
-    #[inline]
-    pub fn intern(&mut self, name: &str) -> u32 {
-        self.find(name).unwrap_or_else(|| self.push(name))
-    }
-
-    fn push(&mut self, name: &str) -> u32 {
-        let Self { text, ends, table, hasher } = self;
-        let (key, index) = (Key::of(name, hasher), ends.len() as u32);
-        text.push_str(name);
-        ends.push(text.len());
-        table.insert_unique(key.hash(hasher), (key, index), |(key, _)| key.hash(hasher));
-        index
-    }
-
-    /// The number of `name`, if it is there.
-    #[inline(always)]
-    pub fn find(&self, name: &str) -> Option<u32> {
-        let key = Key::of(name, &self.hasher);
-        let is_it = |&(other, index): &(Key, u32)| {
-            other == key && (key.back != Key::LONG || self.get(index as usize) == name)
-        };
-        self.table.find(key.hash(&self.hasher), is_it).map(|&(_, index)| index)
-    }
-
-    /// The name with this number.
-    ///
-    /// # Panics
-    /// If there is none.
-    #[inline]
-    pub fn get(&self, index: usize) -> &str {
-        &self.text[if index == 0 { 0 } else { self.ends[index - 1] }..self.ends[index]]
-    }
-
-    /// How many names there are.
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// Whether there are no names.
-    pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
-    }
-}
+use crate::{Error, Names};
 
 /// What the states of a chain are called: consecutive numbers, or distinct names. Cheap to clone.
 #[derive(Debug, Clone)]
@@ -176,7 +83,9 @@ impl States {
     }
 
     /// The names, in the order of the states.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
+    pub fn iter(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Cow<'_, str>> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|index| self.name(index))
     }
 }

@@ -19,7 +19,7 @@ pub struct Classes {
 }
 
 /// States that can all reach each other.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Class<'a> {
     /// The number of the class.
@@ -120,7 +120,7 @@ impl Classes {
     }
 
     /// The classes, in the order of their first states.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Class<'_>> + Clone {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Class<'_>> + DoubleEndedIterator + Clone {
         (0..self.count()).map(|index| self.get(index))
     }
 

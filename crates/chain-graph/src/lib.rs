@@ -19,6 +19,7 @@
 //! # Ok::<(), chain_graph::Error>(())
 //! ```
 
+mod accessible;
 mod bipartite;
 mod classes;
 mod error;
@@ -31,6 +32,7 @@ mod period;
 mod tarjan;
 mod view;
 
+pub use accessible::{accessible_from, is_accessible};
 pub use bipartite::Bipartition;
 pub use classes::{Class, Classes};
 pub use error::Error;
@@ -38,4 +40,4 @@ pub use exponents::Exponents;
 pub use lattice::Lattice;
 pub use named::NamedGraph;
 pub use network::Network;
-pub use view::{Edge, View, accessible_from, is_accessible};
+pub use view::{Edge, View};

@@ -1,4 +1,4 @@
-use chain_core::{Distribution, States, TransitionMatrix, Weights};
+use chain_core::{Distribution, States, TransitionMatrix, Weights, check_length};
 use petgraph::visit::{EdgeRef, GraphProp, IntoEdgeReferences, IntoNodeIdentifiers, NodeIndexable};
 use rayon::prelude::*;
 
@@ -100,13 +100,7 @@ impl Network {
     /// # Errors
     /// If their number differs.
     pub fn with_states(self, states: States) -> Result<Self, Error> {
-        if states.len() != self.vertex_count() {
-            return Err(chain_core::Error::WrongLength {
-                states: self.vertex_count(),
-                found: states.len(),
-            }
-            .into());
-        }
+        check_length(states.len(), self.vertex_count())?;
         Ok(Self { states, ..self })
     }
 

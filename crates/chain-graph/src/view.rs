@@ -4,8 +4,6 @@ use chain_core::{Chain, Weights};
 use fixedbitset::FixedBitSet;
 use petgraph::visit;
 
-use crate::Error;
-
 /// A matrix as a directed petgraph graph, without a copy: a node for each state, and an edge for
 /// each positive entry.
 ///
@@ -40,26 +38,6 @@ impl<'a> View<'a> {
     pub fn of(chain: &'a (impl Chain + ?Sized)) -> Self {
         Self(chain.weights())
     }
-}
-
-/// The states that can be reached from `from`, itself included, in increasing order.
-///
-/// # Errors
-/// If there is no such state.
-pub fn accessible_from(chain: &(impl Chain + ?Sized), from: usize) -> Result<Vec<usize>, Error> {
-    let states = chain.state_count();
-    if from >= states {
-        return Err(chain_core::Error::NoSuchState { state: from, states }.into());
-    }
-    Ok(chain.weights().reachable_from(from).ones().collect())
-}
-
-/// Whether `to` can be reached from `from`.
-///
-/// # Errors
-/// If there is no state `from`.
-pub fn is_accessible(chain: &(impl Chain + ?Sized), from: usize, to: usize) -> Result<bool, Error> {
-    Ok(accessible_from(chain, from)?.binary_search(&to).is_ok())
 }
 
 impl visit::EdgeRef for Edge {

@@ -66,7 +66,6 @@ pub struct Evolution<'a> {
     forward: bool,
     product: Option<Product>,
     current: Vec<f64>,
-
     limit: Option<Vec<f64>>,
     settled: bool,
     /// Products with the matrix so far.

@@ -138,12 +138,12 @@ impl Counter {
     pub fn finish(self, states: States) -> Result<Counts, Error> {
         memory::ensure(40.0 * self.others.len() as f64)?;
         let (mut sources, mut targets, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        let mut found = vec![0; self.side + 1];
+        let mut found = [0; SQUARE_STATES];
         for from in 0..self.side {
             let (row, mut count) = (&self.square[from * self.stride..][..self.side], 0);
             // With no branch, as the zeros fall at random.
             for (to, &counted) in (0..).zip(row) {
-                found[count] = to;
+                found[count % SQUARE_STATES] = to;
                 count += usize::from(counted > 0);
             }
             sources.resize(sources.len() + count, from as u32);

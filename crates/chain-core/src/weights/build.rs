@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use sprs::{CsMatI, SpIndex};
 
-use super::{Layout, Row, SparseMatrix, TASK_ENTRIES, Weights};
+use super::{Layout, RowBuilder, SparseMatrix, TASK_ENTRIES, Weights};
 use crate::error::check_state;
 use crate::memory::split_at_each;
 use crate::tasks::Tasks;
@@ -89,13 +89,9 @@ impl Weights {
         }
         let mut starts = memory::zeroed::<usize>(size + 1)?;
         let piece = |start: usize| &sources[start..sources.len().min(start + TASK_ENTRIES + 1)];
-        if sources.len() > TASK_ENTRIES
-            && (0..sources.len())
-                .into_par_iter()
-                .step_by(TASK_ENTRIES)
-                .all(|start| piece(start).is_sorted())
-        {
-            check_state(sources[sources.len() - 1] as usize, size)?;
+        let is_sorted = |index: usize| piece(index * TASK_ENTRIES).is_sorted();
+        if (0..sources.len().div_ceil(TASK_ENTRIES)).into_par_iter().all(is_sorted) {
+            check_state(sources.last().map_or(0, |&from| from as usize), size)?;
             starts.par_chunks_mut(1 << 12).enumerate().for_each(|(index, starts)| {
                 let mut at = sources.partition_point(|&from| (from as usize) < index << 12);
                 for (row, start) in (index << 12..).zip(starts) {
@@ -110,9 +106,6 @@ impl Weights {
             starts[from as usize + 1] += 1;
         }
         (0..size).for_each(|from| starts[from + 1] += starts[from]);
-        if sources.is_sorted() {
-            return Self::from_csr(starts, targets, values);
-        }
         let (targets, values) =
             rayon::join(|| by_row(&starts, sources, targets), || by_row(&starts, sources, values));
         Self::from_csr(starts, targets?, values?)
@@ -223,48 +216,4 @@ fn sort_rows(starts: &[usize], targets: &mut [u32], values: &mut [f64]) {
             (0..).zip(&entries).for_each(|(at, &entry)| (targets[at], values[at]) = entry);
         }
     });
-}
-
-/// Collects rows whose entries are known to be in order, finite and nonnegative.
-pub(crate) struct RowBuilder {
-    pub starts: Vec<usize>,
-    pub targets: Vec<u32>,
-    pub values: Vec<f64>,
-}
-
-impl RowBuilder {
-    pub fn new(size: usize, entries: usize) -> Result<Self, Error> {
-        memory::ensure(12.0 * entries as f64)?;
-        let mut starts = memory::with_capacity(size + 1)?;
-        starts.push(0);
-        Ok(Self {
-            starts,
-            targets: memory::with_capacity(entries)?,
-            values: memory::with_capacity(entries)?,
-        })
-    }
-
-    #[inline]
-    pub fn push_row(&mut self, entries: impl IntoIterator<Item = (usize, f64)>) {
-        entries.into_iter().filter(|entry| entry.1 > 0.0).for_each(|(to, value)| {
-            self.targets.push(to as u32);
-            self.values.push(value);
-        });
-        self.starts.push(self.targets.len());
-    }
-
-    #[inline]
-    pub fn copy_row(&mut self, row: Row<'_>) {
-        self.targets.extend_from_slice(row.targets);
-        self.values.extend_from_slice(row.values);
-        self.starts.push(self.targets.len());
-    }
-
-    pub fn into_sprs(self) -> SparseMatrix {
-        sparse_matrix(self).ok().expect("rows are pushed in order")
-    }
-
-    pub fn finish(self) -> Weights {
-        Weights(Layout::Sparse(self.into_sprs()))
-    }
 }

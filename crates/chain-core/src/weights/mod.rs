@@ -1,11 +1,15 @@
 mod build;
+mod builder;
 mod multiply;
 mod reach;
 mod reshape;
+mod row;
 mod transpose;
 
-pub(crate) use build::RowBuilder;
+pub(crate) use builder::RowBuilder;
 pub(crate) use multiply::DENSE_ADVANTAGE;
+pub use row::Row;
+pub(crate) use row::is_moved_on;
 pub(crate) use transpose::transposed;
 
 use std::borrow::Cow;
@@ -14,7 +18,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use sprs::CsMatI;
 
-use crate::{Error, accurate_sum};
+use crate::Error;
 
 /// The sprs matrix in which sparse [`Weights`] are kept, by rows.
 pub type SparseMatrix = CsMatI<f64, u32, usize>;
@@ -45,84 +49,6 @@ enum Layout {
     },
 }
 
-/// The positive entries of one row, in increasing order of column.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Row<'a> {
-    /// The columns.
-    pub targets: &'a [u32],
-    /// The entry in each of them.
-    pub values: &'a [f64],
-}
-
-impl<'a> Row<'a> {
-    /// Each column with its entry.
-    #[inline]
-    pub fn iter(
-        &self,
-    ) -> impl ExactSizeIterator<Item = (usize, f64)> + DoubleEndedIterator + Clone + use<'a> {
-        self.targets.iter().zip(self.values).map(|(&to, &value)| (to as usize, value))
-    }
-
-    /// How many entries are positive.
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.targets.len()
-    }
-
-    /// Whether the row is all zeros.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.targets.is_empty()
-    }
-
-    /// The entry in column `to`.
-    #[inline]
-    pub fn get(&self, to: usize) -> f64 {
-        let found = self.targets.binary_search_by_key(&to, |&target| target as usize);
-        found.map_or(0.0, |at| self.values[at])
-    }
-
-    /// The first `count` entries, and the rest.
-    ///
-    /// # Panics
-    /// If there are fewer.
-    #[inline(always)]
-    pub fn split_at(self, count: usize) -> (Self, Self) {
-        let (targets, values) = (self.targets.split_at(count), self.values.split_at(count));
-        (
-            Self { targets: targets.0, values: values.0 },
-            Self { targets: targets.1, values: values.1 },
-        )
-    }
-
-    /// The sum of the entries outside column `own`: the chance or rate of leaving that state.
-    #[inline]
-    pub fn sum_without(&self, own: usize) -> f64 {
-        if self.len() <= 16 {
-            return self
-                .iter()
-                .fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value });
-        }
-        let (before, after) =
-            self.values.split_at(self.targets.partition_point(|&to| (to as usize) < own));
-        accurate_sum(before) + accurate_sum(&after[usize::from(self.get(own) > 0.0)..])
-    }
-
-    /// The sum of the entries.
-    #[inline]
-    pub fn sum(&self) -> f64 {
-        accurate_sum(self.values)
-    }
-}
-
-/// Whether `columns` are those `before`, each moved on by one: as in most rows of a queue or a lattice.
-#[inline]
-pub(crate) fn is_moved_on(before: &[u32], columns: &[u32]) -> bool {
-    // No early exit, so that the loop is vectorised.
-    before.len() == columns.len()
-        && before.iter().zip(columns).fold(true, |all, (before, &own)| all & (before + 1 == own))
-}
-
 #[inline(always)]
 fn sparse_row(matrix: &SparseMatrix, from: usize) -> Row<'_> {
     let starts = matrix.indptr().into_raw_storage();
@@ -147,10 +73,7 @@ impl Weights {
 
     /// How many entries are kept in memory: all but those of [uniform rows](Self::with_uniform_rows).
     pub fn stored_count(&self) -> usize {
-        match &self.0 {
-            Layout::Sparse(listed) | Layout::Spread { listed, .. } => listed.nnz(),
-            Layout::Full { values, .. } => values.len(),
-        }
+        self.stored().2.len()
     }
 
     /// One row.
@@ -190,12 +113,7 @@ impl Weights {
         &self,
         rows: Range<usize>,
     ) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator {
-        let (starts, targets, values) = match &self.0 {
-            Layout::Sparse(listed) | Layout::Spread { listed, .. } => {
-                (Some(listed.indptr().into_raw_storage()), listed.indices(), listed.data())
-            }
-            Layout::Full { all, values } => (None, &all[..], &values[..]),
-        };
+        let (starts, targets, values) = self.stored();
         rows.map(move |from| match starts {
             Some(starts) => Row {
                 targets: &targets[starts[from]..starts[from + 1]],
@@ -203,6 +121,18 @@ impl Weights {
             },
             None => Row { targets, values: &values[from * targets.len()..][..targets.len()] },
         })
+    }
+
+    /// The starts, targets and values of the compressed rows. Full rows have no starts, and share
+    /// their targets.
+    #[inline(always)]
+    pub(crate) fn stored(&self) -> (Option<&[usize]>, &[u32], &[f64]) {
+        match &self.0 {
+            Layout::Sparse(listed) | Layout::Spread { listed, .. } => {
+                (Some(listed.indptr().into_raw_storage()), listed.indices(), listed.data())
+            }
+            Layout::Full { all, values } => (None, all, values),
+        }
     }
 
     /// Every row, in order.

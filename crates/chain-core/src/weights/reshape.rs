@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::build::{RowBuilder, all_positive};
-use super::{Layout, Weights};
+use super::build::all_positive;
+use super::{Layout, RowBuilder, Weights};
 use crate::distribution::normalize;
 use crate::error::check_state;
 use crate::memory::split_at_each;

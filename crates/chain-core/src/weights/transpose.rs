@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::build::RowBuilder;
-use super::{Row, TASK_ENTRIES};
+use super::{Row, RowBuilder, TASK_ENTRIES};
 use crate::{Error, memory};
 
 /// The compressed rows of the transpose of the square matrix whose rows `row` gives.

@@ -3,6 +3,8 @@
 mod evolution;
 mod fit;
 mod matrices;
+#[cfg(feature = "serde")]
+mod serial;
 mod simulation;
 
 use chain_core::{TransitionMatrix, Weights};

@@ -39,6 +39,12 @@ fn names_match_exactly() {
 }
 
 #[test]
+fn collected_names_keep_their_first_places() {
+    let names: chain_core::Names = ["rain", "sun", "rain", "fog"].into_iter().collect();
+    assert_eq!(format!("{names:?}"), r#"["rain", "sun", "fog"]"#);
+}
+
+#[test]
 fn sprs_matrices_pass_without_a_copy() {
     let matrix = chain_core::SparseMatrix::new((2, 2), vec![0, 1, 2], vec![1, 0], vec![1.0, 1.0]);
     let address = matrix.data().as_ptr();
@@ -116,7 +122,7 @@ fn check_power(chain: &TransitionMatrix, steps: u64) {
 fn entries_of_a_power_that_underflow_are_dropped() {
     let moves = (0..500).flat_map(|at| [(at, at, 1.0), (at, (at * 7 + 1) % 500, 1e-200)]);
     let square = TransitionMatrix::from_triplets(500, moves).unwrap().power(2).unwrap();
-    assert!(square.weights().row(3).iter().eq([(3, 1.0), (22, 2e-200)]));
+    assert!(square.weights().row(3).into_iter().eq([(3, 1.0), (22, 2e-200)]));
 }
 
 proptest! {

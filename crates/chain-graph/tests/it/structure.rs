@@ -1,5 +1,5 @@
 use chain_core::{Chain, TransitionMatrix, Weights};
-use chain_graph::{Classes, Exponents, NamedGraph, View, accessible_from};
+use chain_graph::{Classes, Exponents, NamedGraph, View, accessible_from, is_accessible};
 use petgraph::graph::DiGraph;
 use petgraph::visit::{Bfs, EdgeRef, IntoEdgeReferences, Walker};
 use proptest::prelude::*;
@@ -60,6 +60,7 @@ proptest! {
             prop_assert_eq!(class.closed, members.len() == accessible.len());
             prop_assert_eq!(class.period, period.map(|period| period as u32));
             prop_assert_eq!(accessible_from(&chain, state).unwrap(), accessible);
+            prop_assert_eq!(is_accessible(&chain, state, 0).unwrap(), reaches(state, 0));
             prop_assert_eq!(exponents.returns[state], from_then_on(&|time| can(state, state, time)));
             let parts = classes.cyclic_subclasses(&chain, class.index);
             let part_of = |state: usize| parts.iter().position(|part| part.contains(&(state as u32)));
