@@ -24,6 +24,16 @@ pub struct Args {
     debug: bool,
 }
 
+/// Makes the workspace's `dev` profile a new project's, and leaves out debug information, so that
+/// every unoptimised check can use what another has built.
+const ONE_PROFILE: [&str; 5] = [
+    "profile.dev.opt-level=0",
+    "profile.dev.debug=false",
+    r#"profile.dev.package."*".opt-level=0"#,
+    r#"profile.dev.package."*".debug-assertions=true"#,
+    r#"profile.dev.package."*".overflow-checks=true"#,
+];
+
 /// A crate's name, and where its package is unpacked.
 type Package = (String, PathBuf);
 
@@ -54,10 +64,14 @@ struct Outside<'a> {
 
 impl Outside<'_> {
     fn cargo(&self, arguments: &[&str]) -> Command {
-        let mut command = cargo(arguments);
+        let mut command = cargo(&arguments[..1]);
+        command
+            .args(ONE_PROFILE.iter().flat_map(|setting| ["--config", setting]))
+            .args(&arguments[1..]);
         // The dependencies are built once for all the checks, and kept for the next run.
         command
             .current_dir(self.folder)
+            .env("CARGO_INCREMENTAL", "0")
             .env("CARGO_TARGET_DIR", workspace::target().join("outside"));
         command
     }
@@ -85,6 +99,9 @@ impl Outside<'_> {
                 ["name", "version"].map(|key| member[key].as_str().unwrap_or_default());
             for key in ["description", "license", "readme", "rust_version"] {
                 ensure!(member[key].is_string(), "the manifest of {name} has no {key}");
+            }
+            for key in ["keywords", "categories"] {
+                ensure!(member[key][0].is_string(), "the manifest of {name} has no {key}");
             }
             command.args(["--package", name]);
             stems.push((name, format!("{name}-{version}")));
