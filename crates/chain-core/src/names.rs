@@ -73,13 +73,38 @@ impl Names {
         self.table.find(key.hash(&self.hasher), is_it).map(|&(_, index)| index)
     }
 
+    /// [`Self::find`] for several names at once. A long name takes three reads from memory, each of
+    /// which waits for the one before; here those of different names overlap.
+    #[inline]
+    pub fn find_each<const N: usize>(&self, names: [&str; N]) -> [Option<u32>; N] {
+        let keys = names.map(|name| Key::of(name, &self.hasher));
+        let mut found = keys.map(|key| {
+            self.table.find(key.hash(&self.hasher), |entry| entry.0 == key).map(|entry| entry.1)
+        });
+        if keys.iter().any(|key| key.back == Key::LONG) {
+            let bounds = found.map(|index| index.map_or(0..0, |index| self.bounds(index as usize)));
+            // Checking the bounds reads the text, and so fetches it for the comparison.
+            let stored = bounds.map(|bounds| self.text.get(bounds));
+            for at in (0..N).filter(|&at| stored[at] != Some(names[at])) {
+                // Two long names may have one hash.
+                found[at] = found[at].and_then(|_| self.find(names[at]));
+            }
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn bounds(&self, index: usize) -> std::ops::Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]
+    }
+
     /// The name with this number.
     ///
     /// # Panics
     /// If there is none.
     #[inline]
     pub fn get(&self, index: usize) -> &str {
-        &self.text[if index == 0 { 0 } else { self.ends[index - 1] }..self.ends[index]]
+        &self.text[self.bounds(index)]
     }
 
     /// How many names there are.

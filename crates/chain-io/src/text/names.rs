@@ -112,10 +112,21 @@ impl NameTable {
     /// Looks up the names that were put off, one right after another, so that their cache misses
     /// overlap.
     pub fn retry(&self, unresolved: &mut Unresolved) {
-        for index in 0..unresolved.ends.len() {
-            let found = self.find(unresolved.name(index));
-            unresolved.found.push(found.unwrap_or(MISSED));
+        const BATCH: usize = 32;
+        let count = unresolved.ends.len();
+        let mut found = std::mem::take(&mut unresolved.found);
+        for start in (0..count).step_by(BATCH) {
+            let names: [_; BATCH] =
+                std::array::from_fn(|at| unresolved.name((start + at).min(count - 1)));
+            // Most whole numbers need no hashing.
+            let numbers = if direct_index(names[0]).is_some() {
+                names.map(|name| self.find(name))
+            } else {
+                self.names.find_each(names)
+            };
+            found.extend(numbers.iter().take(count - start).map(|number| number.unwrap_or(MISSED)));
         }
+        unresolved.found = found;
     }
 
     /// Replaces the placeholders among `numbers`, which come in the order of their look-ups.

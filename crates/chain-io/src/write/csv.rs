@@ -51,10 +51,13 @@ impl<W: Write> CsvWriter<W> {
     /// Adds a cell of text.
     pub fn text(&mut self, text: &str) -> &mut Self {
         // Whatever a reader might take for a separator or a comment is quoted.
-        let is_special = |byte| matches!(byte, b'"' | b',' | b';' | b'|' | b'\t' | b'\n' | b'\r');
-        let quoted = text.bytes().any(|byte| is_special(byte) || byte == self.separator)
-            || text.starts_with(['#', '%', '[', '{'])
-            || text.ends_with(char::is_whitespace);
+        let is_special =
+            |byte| b"\",;|\t\n\r".iter().fold(false, |any, &mark| any | (byte == mark));
+        // No early exit, so that the test is vectorised.
+        let quoted =
+            text.bytes().fold(false, |any, byte| any | is_special(byte) | (byte == self.separator))
+                || text.starts_with(['#', '%', '[', '{'])
+                || text.ends_with(char::is_whitespace);
         if quoted {
             self.pending.push(b'"');
         }

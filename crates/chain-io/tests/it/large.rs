@@ -48,6 +48,25 @@ fn a_shuffled_list_adds_up_as_a_map_does() {
 }
 
 #[test]
+fn many_names_short_and_long_keep_their_order_and_their_transitions() {
+    let name = |state: u64| match state % 3 {
+        0 => state.to_string(),
+        1 => format!("s{state}"),
+        _ => format!("a name of more than twelve bytes {state}"),
+    };
+    let (mut text, mut order, mut expected) =
+        (String::new(), chain_core::Names::default(), BTreeMap::new());
+    for (from, to) in pairs(150_000, 30_000).map(|(from, to)| (name(from), name(to))) {
+        writeln!(text, "{from},{to},1").unwrap();
+        expected.insert((order.intern(&from) as usize, order.intern(&to) as usize), 1.0);
+    }
+    let options = chain_io::GraphOptions { directed: Some(true), ..Default::default() };
+    let read = chain_io::read_graph(source("p.edges", text.as_bytes()), &options).unwrap().network;
+    assert!(read.weights().entries().map(|(from, to, weight)| ((from, to), weight)).eq(expected));
+    assert!(*read.states() == order.into());
+}
+
+#[test]
 fn an_undirected_graph_is_its_set_of_pairs() {
     let text: String = pairs(200_000, 3000).map(|(from, to)| format!("{from}\t{to}\n")).collect();
     let options = GraphOptions { directed: Some(false), ..GraphOptions::default() };
