@@ -67,5 +67,8 @@ fn explain_usage(error: &clap::Error) -> ExitCode {
 
 /// Whether the reader of our output, such as `head`, has seen enough.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let of_file =
+        |error: &chain_io::Error| error.kind() == chain_io::ErrorKind::Io(ErrorKind::BrokenPipe);
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        || error.downcast_ref().is_some_and(of_file)
 }

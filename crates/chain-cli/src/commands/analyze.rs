@@ -39,7 +39,7 @@ pub struct Args {
 
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let target = session.output(&["csv", "npy", "svg"])?;
-    let input = session.load(&args.chain)?;
+    let input = session.read(|| args.chain.load_with_graph())?;
     let (chain, states) = (input.chain(), input.states());
     let structure = Structure::of(&input, args.exponents)?;
     let work = |solver: Solver<'_>| Ok((Reversibility::of(chain)?, solver.stationary(chain)?));

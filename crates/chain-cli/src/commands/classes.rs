@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let target = session.output(&["csv", "npy"])?;
-    let input = session.load(&args.chain)?;
+    let input = session.read(|| args.chain.load_with_graph())?;
     let structure = Structure::of(&input, args.exponents)?;
     if let Some(target) = target {
         write(&target, input.states(), structure.classes.labels())?;

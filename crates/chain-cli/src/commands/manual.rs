@@ -52,7 +52,7 @@ fn print_document(document: &[u8], session: &mut Session) -> Result<Outcome> {
     if session.wants_json() {
         session.answer(|json| json.field("text", &*String::from_utf8_lossy(document)), |_| {})?;
     } else {
-        io::stdout().write_all(document)?;
+        io::stdout().write_all(document).context("cannot write to standard output")?;
     }
     Ok(Outcome::Answered)
 }

@@ -82,7 +82,7 @@ impl From<DeadEnds> for chain_io::DeadEnds {
 pub struct Input {
     pub model: Model,
     pub notices: Vec<Notice>,
-    /// The graph, if the chain is a walk.
+    /// The graph, if the chain is a walk and was loaded [with it](ChainArgs::load_with_graph).
     pub network: Option<Network>,
     /// For `--damping`: the states that had no way out, and for now absorb.
     pub dead_ends: Vec<u32>,
@@ -99,9 +99,14 @@ impl ChainArgs {
     }
 
     pub fn load(&self) -> Result<Input> {
-        let mut input = self.load_with(self.dead_ends)?;
+        let mut input = self.load_with(self.dead_ends, false)?;
         input.dead_ends.clear();
         Ok(input)
+    }
+
+    /// As [`Self::load`], but a walk keeps its graph, which doubles the memory.
+    pub fn load_with_graph(&self) -> Result<Input> {
+        self.load_with(self.dead_ends, true)
     }
 
     /// As [`Self::load`], but unless `--dead-ends` says otherwise, dead ends are left to the caller.
@@ -109,23 +114,27 @@ impl ChainArgs {
         if self.dead_ends.is_some() {
             return self.load();
         }
-        let mut input = self.load_with(Some(DeadEnds::Absorb))?;
+        let mut input = self.load_with(Some(DeadEnds::Absorb), false)?;
         input.notices.retain(|notice| notice.code != "dead-ends");
         let absorbing = input.select(&self.absorbing)?;
         input.dead_ends.retain(|&state| absorbing.binary_search(&(state as usize)).is_err());
         Ok(input)
     }
 
-    fn load_with(&self, dead_ends: Option<DeadEnds>) -> Result<Input> {
+    fn load_with(&self, dead_ends: Option<DeadEnds>, keeps_graph: bool) -> Result<Input> {
         let (name, mut notices) = (self.name().into_owned(), Vec::new());
-        let network = self.network(&mut notices)?;
-        let loaded = match &network {
+        let rule = dead_ends.unwrap_or(DeadEnds::Absorb).into();
+        let (loaded, network) = match self.network(&mut notices)? {
+            Some(network) if keeps_graph => {
+                (LoadedChain::walk(&network, rule).context(name.clone())?, Some(network))
+            }
             Some(network) => {
-                LoadedChain::walk(network, dead_ends.unwrap_or(DeadEnds::Absorb).into())
-                    .context(name.clone())?
+                let (weights, states) = network.into_parts();
+                (LoadedChain::from_weights(weights, states, rule).context(name.clone())?, None)
             }
             None => {
-                chain_io::read_chain(matrix_source(&self.chain), &self.chain_options(dead_ends))?
+                let options = self.chain_options(dead_ends);
+                (chain_io::read_chain(matrix_source(&self.chain), &options)?, None)
             }
         };
         let LoadedChain { model, labels, dead_ends, notices: more, .. } = loaded;

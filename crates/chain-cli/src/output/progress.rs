@@ -63,7 +63,7 @@ fn draw(label: &str, hedge: Option<&str>, ended: Receiver<()>) {
         let position = POSITION.load(Ordering::Relaxed);
         let template = match position {
             0 => "{msg} {spinner} {elapsed}",
-            _ => "{msg} [{bar:40}] {percent}% in {elapsed}{prefix}",
+            _ => "{msg} [{wide_bar}] {percent}% in {elapsed}{prefix}",
         };
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style.progress_chars("=> "));

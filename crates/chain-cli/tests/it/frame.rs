@@ -1,5 +1,6 @@
 //! What all commands share.
 
+use std::io::Read;
 use std::process::Stdio;
 
 use crate::support::Folder;
@@ -58,9 +59,18 @@ fn names_cannot_drive_the_terminal_and_colour_can_be_turned_off() {
 #[test]
 fn a_closed_pipe_ends_the_command_quietly() {
     let folder = Folder::new();
-    let mut command = folder.command("simulate weather.csv --from sunny --steps 1e6 --json");
+    ends_quietly(&folder, "simulate weather.csv --from sunny --steps 1e6 --json");
+    #[cfg(target_os = "linux")]
+    {
+        std::os::unix::fs::symlink("/dev/stdout", folder.path("pipe.csv")).unwrap();
+        ends_quietly(&folder, "convert grid:200x200 -o pipe.csv");
+    }
+}
+
+fn ends_quietly(folder: &Folder, arguments: &str) {
+    let mut command = folder.command(arguments);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
+    child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }

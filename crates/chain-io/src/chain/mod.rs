@@ -102,12 +102,15 @@ impl LoadedChain {
         Self::from_weights(network.weights().try_clone()?, network.states().clone(), dead_ends)
     }
 
-    /// Divides each row by its sum.
-    pub(crate) fn from_weights(
-        mut weights: Weights,
-        states: States,
-        dead_ends: DeadEnds,
-    ) -> Result<Self> {
+    /// Divides each row by its sum. Given [`Network::into_parts`], this is the walk without a copy.
+    ///
+    /// # Errors
+    /// As for [`Self::walk`], and if there is not one state for each row.
+    pub fn from_weights(mut weights: Weights, states: States, dead_ends: DeadEnds) -> Result<Self> {
+        if states.len() != weights.size() {
+            let (states, found) = (weights.size(), states.len());
+            return Err(chain_core::Error::WrongLength { states, found }.into());
+        }
         weights.normalize_rows();
         dead_ends.complete(weights, states)
     }
