@@ -8,7 +8,7 @@ mod interrupt;
 mod output;
 mod session;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
@@ -24,6 +24,7 @@ const NOT_CONVERGED: u8 = 3;
 static ALLOCATOR: chain_core::memory::HugePages = chain_core::memory::HugePages;
 
 fn main() -> ExitCode {
+    chain_core::memory::when_exhausted(out_of_memory);
     let cli = match Cli::read() {
         Ok(cli) => cli,
         Err(error) => return explain_usage(&error),
@@ -46,6 +47,19 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
 fn explain_failure(error: &anyhow::Error) -> ExitCode {
     output::terminal::error(error);
     ExitCode::from(BAD_INPUT)
+}
+
+/// Only large blocks are asked for beforehand. Under `ulimit -v`, a smaller one can be the last straw.
+extern "C" fn out_of_memory(bytes: usize) -> ! {
+    // Any other thread that comes here waits for the first to exit.
+    let mut stderr = io::stderr().lock();
+    let megabytes = bytes.div_ceil(1_000_000);
+    let _ = writeln!(
+        stderr,
+        "error: this needs more memory than is available: a further {megabytes} MB were refused"
+    );
+    chain_io::discard_unfinished();
+    std::process::exit(BAD_INPUT.into())
 }
 
 /// Prints clap's help or complaint. A bad value has the status of bad input, not clap's.

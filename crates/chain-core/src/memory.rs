@@ -1,5 +1,8 @@
 //! Large allocations that are refused, rather than abort the process or set it swapping.
 
+use std::cell::Cell;
+use std::sync::OnceLock;
+
 use bytemuck::Zeroable;
 
 pub use crate::unchecked::HugePages;
@@ -29,7 +32,7 @@ pub fn ensure(bytes: f64) -> Result<(), OutOfMemory> {
 
 fn reservable(bytes: usize) -> bool {
     let mut probe = Vec::<u8>::new();
-    let reserved = probe.try_reserve_exact(bytes).is_ok();
+    let reserved = fallibly(|| probe.try_reserve_exact(bytes).is_ok());
     // The compiler may otherwise drop an unused allocation, and call it a success.
     std::hint::black_box(probe);
     reserved
@@ -51,7 +54,8 @@ fn available() -> f64 {
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, OutOfMemory> {
     let bytes = len as f64 * size_of::<T>() as f64;
     ensure(bytes)?;
-    let mut vector = bytemuck::try_zeroed_vec::<T>(len).map_err(|()| OutOfMemory { bytes })?;
+    let mut vector =
+        fallibly(|| bytemuck::try_zeroed_vec::<T>(len)).map_err(|()| OutOfMemory { bytes })?;
     prefer_huge_pages(vector.as_mut_ptr().cast(), bytes as usize);
     Ok(vector)
 }
@@ -64,7 +68,7 @@ pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
     let bytes = capacity as f64 * size_of::<T>() as f64;
     ensure(bytes)?;
     let mut vector = Vec::<T>::new();
-    vector.try_reserve_exact(capacity).map_err(|_| OutOfMemory { bytes })?;
+    fallibly(|| vector.try_reserve_exact(capacity)).map_err(|_| OutOfMemory { bytes })?;
     prefer_huge_pages(vector.as_mut_ptr().cast(), bytes as usize);
     Ok(vector)
 }
@@ -72,4 +76,34 @@ pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
 /// The parts of `items` between consecutive `borders`, which count from the first of them.
 pub fn split_at_each<'a, T>(mut items: &'a mut [T], borders: &[usize]) -> Vec<&'a mut [T]> {
     borders.windows(2).filter_map(|ends| items.split_off_mut(..ends[1] - ends[0])).collect()
+}
+
+static LAST_RESORT: OnceLock<extern "C" fn(usize) -> !> = OnceLock::new();
+
+thread_local! {
+    /// Whether this thread is ready for an allocation to fail.
+    static IS_READY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Has [`HugePages`] call `exit` with the size of any block that the system refuses, other than to
+/// this module's functions. Rust would abort there. Only the first call counts.
+///
+/// The function is `extern "C"` so that it cannot unwind out of the allocator.
+pub fn when_exhausted(exit: extern "C" fn(usize) -> !) {
+    LAST_RESORT.get_or_init(|| exit);
+}
+
+fn fallibly<T>(allocate: impl FnOnce() -> T) -> T {
+    let before = IS_READY.replace(true);
+    let result = allocate();
+    IS_READY.set(before);
+    result
+}
+
+/// Hears from the allocator that `bytes` were refused.
+#[cold]
+pub(crate) fn refused(bytes: usize) {
+    if let Some(exit) = LAST_RESORT.get().filter(|_| !IS_READY.get()) {
+        fallibly(|| exit(bytes))
+    }
 }

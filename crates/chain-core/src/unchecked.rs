@@ -14,22 +14,32 @@ use crate::weights::{RowBuilder, TASK_ENTRIES};
 pub struct HugePages;
 
 // SAFETY: each call goes to the system's allocator unchanged, and its result comes back unchanged.
+// Nothing on the way can unwind.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.alloc(layout) }, layout.size())
+        answer(unsafe { System.alloc(layout) }, layout.size())
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        answer(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        prefer_huge_pages(unsafe { System.realloc(block, layout, size) }, size)
+        answer(unsafe { System.realloc(block, layout, size) }, size)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         unsafe { System.dealloc(block, layout) }
     }
+}
+
+/// Passes on the system's answer to a request for `bytes`.
+#[inline]
+fn answer(block: *mut u8, bytes: usize) -> *mut u8 {
+    if block.is_null() {
+        crate::memory::refused(bytes);
+    }
+    prefer_huge_pages(block, bytes)
 }
 
 /// Returns `block`, which is null or a live allocation of `bytes`.

@@ -74,3 +74,22 @@ fn ends_quietly(folder: &Folder, arguments: &str) {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn running_out_of_memory_is_an_error_wherever_it_happens() {
+    let (folder, mut statuses) = (Folder::new(), std::collections::BTreeSet::new());
+    for size in (1..=8).map(|step| step * 400_000) {
+        let script = format!(
+            "ulimit -v 250000; exec \"$0\" simulate path:{size} --from 0 --steps 1 --threads 1 -o x.csv"
+        );
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script]).arg(assert_cmd::cargo::cargo_bin!("chain"));
+        let output = shell.current_dir(folder.path("")).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success() || message.contains("than is available"), "{message}");
+        statuses.insert(output.status.code());
+    }
+    assert_eq!(statuses, [Some(0), Some(1)].into());
+    assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 2);
+}
