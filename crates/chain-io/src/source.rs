@@ -114,16 +114,24 @@ impl<'a> Stream<'a> {
 
     /// Refuses a file that its first bytes show to be no text.
     pub fn check_is_text(&self) -> Result<()> {
-        let help = match self.start[..] {
-            [b'P', b'K', 3, 4, ..] => {
-                "this is a zip archive: say what is in it with --format xlsx or --format npz"
-            }
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                "this is an old or a protected Excel workbook: save it as a plain .xlsx, or as CSV"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::unsupported(help))
+        const ZIP: &str = "this is a zip archive: unpack it, save a spreadsheet as .xlsx or CSV, \
+                           or say what it is with --format xlsx or --format npz";
+        const EXCEL: &str =
+            "this is an old or a protected Excel workbook: save it as a plain .xlsx, or as CSV";
+        const PACKED: &str = "only gzip is unpacked: unpack this file, or pipe its contents to -";
+        const OTHER: &str = "Parquet, HDF5 and MATLAB files are not read: export CSV, .mtx or .npy";
+        let marks: [(&[u8], _); 8] = [
+            (b"PK\x03\x04", ZIP),
+            (b"\xd0\xcf\x11\xe0", EXCEL),
+            (b"\xfd7zXZ", PACKED),
+            (b"\x28\xb5\x2f\xfd", PACKED),
+            (b"BZh91AY&SY", PACKED),
+            (b"PAR1\x15", OTHER),
+            (b"\x89HDF", OTHER),
+            (b"MATLAB 5.0 MAT-file", OTHER),
+        ];
+        let found = marks.into_iter().find(|(mark, _)| self.start.starts_with(mark));
+        found.map_or(Ok(()), |(_, help)| Err(Error::unsupported(help)))
     }
 
     /// Allows reading at any place, which takes a copy in memory unless this is a plain file.

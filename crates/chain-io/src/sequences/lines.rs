@@ -61,7 +61,7 @@ pub(super) fn read(
             Ok(())
         },
     )?;
-    let first = first.filter(|first| !tally.missing().contains(first));
+    let first = first.filter(|&first| first != END && !tally.missing().contains(&first));
     let first = first.map(|first| names.names().get(first as usize));
     tally.notices.extend(header_notice(plan.first_line, first, recurs, source));
     tally.close_all()

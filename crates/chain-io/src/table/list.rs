@@ -204,14 +204,17 @@ fn check_first_row(entries: &Entries, states: usize, head: &Head, plan: &ListPla
     let Some(row) = head.records.iter().find(|row| row.span.start == plan.start) else {
         return Ok(());
     };
-    if sources.len() < 3 || row.count() != 2 || targets[0] == 0 {
+    // pandas heads a column of counts that has no name with 0.
+    let is_pair = row.count() == 2
+        || (row.count() == 3 && plan.number.is_some_and(|column| row.cell(column) == "0"));
+    if sources.len() < 3 || !is_pair || targets[0] == 0 {
         return Ok(());
     }
     let is_alone = |state: u32| !sources[1..].contains(&state) && !targets[1..].contains(&state);
     let (states, rows) = (states as u64, sources.len() as u64 - 1);
     let count = |column| whole_number(row.cell(column).as_bytes());
     let (could_be, sign) = match (count(plan.from), count(plan.to)) {
-        (Some(first), Some(second)) => (
+        (Some(first), Some(second)) if row.count() == 2 => (
             second == rows && first + 2 >= states && (is_alone(0) || is_alone(1)),
             "the numbers of vertices and edges",
         ),

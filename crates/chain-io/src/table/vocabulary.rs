@@ -94,11 +94,24 @@ pub(super) fn reads_as_title(cells: &[String]) -> bool {
         || words.any(|word| WORDS.iter().any(|known| word.ends_with(known)))
 }
 
+/// Stands for a formula with no saved value, as scripts write them. Left empty, it would pass for 0.
+pub(super) const UNCALCULATED: &str = "#FORMULA: save the workbook in Excel to calculate it";
+
 /// Whether `cell` is what a program writes where it has no value.
 pub(crate) fn is_missing_value(cell: &str) -> bool {
     const WORDS: &[&str] = &[
-        "na", "n/a", "<na>", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!", "#num!",
+        "na",
+        "n/a",
+        "<na>",
+        "null",
+        "none",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#num!",
         "#name?",
+        UNCALCULATED,
     ];
     WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
+use super::vocabulary::UNCALCULATED;
 use crate::limits::MAX_WORKBOOK_BYTES;
 use crate::source::{ReadSeek, Stream};
 use crate::text::Text;
@@ -82,12 +83,16 @@ impl Sheet {
     fn read(workbook: &mut Workbook, name: &str, most_rows: usize) -> Result<Self> {
         let (mut reader, mut sheet) =
             (workbook.worksheet_cells_reader(name).map_err(damaged)?, Self::default());
-        while let Some(cell) = reader.next_cell().map_err(damaged)? {
+        while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
             if sheet.rows.len() > most_rows {
                 break;
             }
-            if *cell.get_value() != DataRef::Empty {
-                sheet.push(cell.get_position(), cell.get_value())?;
+            match (&cell.value, cell.formula) {
+                (DataRef::Empty, None) => {}
+                (DataRef::Empty, Some(_)) => {
+                    sheet.push(cell.pos, &DataRef::SharedString(UNCALCULATED))?
+                }
+                (value, _) => sheet.push(cell.pos, value)?,
             }
         }
         Ok(sheet)

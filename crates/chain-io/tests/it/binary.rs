@@ -140,6 +140,9 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         match text.parse::<f64>() {
             _ if text.is_empty() => String::new(),
             Ok(_) => format!(r#"<c r="{place}"><v>{text}</v></c>"#),
+            Err(_) if text.starts_with('=') => {
+                format!(r#"<c r="{place}"><f>{}</f><v/></c>"#, &text[1..])
+            }
             Err(_) if text.starts_with('#') => format!(r#"<c r="{place}" t="e"><v>{text}</v></c>"#),
             Err(_) => format!(r#"<c r="{place}" t="inlineStr"><is><t>{text}</t></is></c>"#),
         }
@@ -210,7 +213,18 @@ fn workbooks() {
             (two.clone(), "sheet=New", expected),
             (two.clone(), "sheet=none", "!no sheet"),
             (workbook(&[("data", ",a,b\na,1,0\nb,#DIV/0!,1")]), "", "!p.xlsx:4:|#DIV/0!"),
+            (
+                workbook(&[("data", ",a,b\na,0.25,=1-C3\nb,1")]),
+                "normalize",
+                "!p.xlsx:3:|to calculate",
+            ),
             (two[..100].to_vec(), "", "!workbook"),
         ],
     );
+}
+
+#[test]
+fn other_binary_formats_are_named() {
+    let cases = [(&b"\xfd7zXZ\0\0"[..], "", "!only gzip"), (b"PAR1\x15\x04", "", "!Parquet")];
+    check(chain, "p.csv", &cases);
 }

@@ -98,6 +98,7 @@ fn one_sequence_a_line() {
             "a -> a -> b -> a\n",
         ],
     );
+    check(counts, "s.csv", &[("id,t1\n1\n2,a,a,b,a\n", "rows by=id", AABA)]);
     let wide = "id,t1,t2,t3\n1,a,a,b\n2,b,a,\n3,a,,\n4,b,,\n5,a,,\n";
     check(
         counts,

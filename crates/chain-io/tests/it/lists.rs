@@ -120,3 +120,16 @@ fn a_small_file_is_read_the_one_way_that_works() {
         ],
     );
 }
+
+#[test]
+fn the_header_of_counts_from_pandas_adds_no_states() {
+    let sizes = "plan,then,0\nfree,free,3\nfree,paid,1\npaid,free,2\n";
+    check(
+        chain,
+        "p.csv",
+        &[
+            (sizes, "normalize absorb", "!p.csv:1:|a header|--header yes"),
+            (sizes, "normalize header=yes", "free paid: 0.75 0.25; 1 0"),
+        ],
+    );
+}
