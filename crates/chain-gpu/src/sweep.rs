@@ -70,6 +70,7 @@ impl GpuSweep {
     }
 
     /// Sets whether |m| must converge besides the density.
+    #[must_use]
     pub fn watching_order(self, order: bool) -> Self {
         Self { watch: Watch { order, marginals: false }, ..self }
     }

@@ -42,7 +42,10 @@ pub use error::{Error, Result};
 pub use hardcore::*;
 pub use metropolis::{ChainRng, Metropolis, MetropolisChain, Moves, Proposal, Weighted};
 pub use num_bigint::BigUint;
-pub use packed::{Generator, InstructionSet, Word};
+pub use packed::InstructionSet;
+// Only the benchmarks need these, to time the generator alone.
+#[doc(hidden)]
+pub use packed::{Generator, Word};
 pub use runner::{Job, Kernel, Run, Settings, Trace};
 #[cfg(feature = "serde")]
 pub use scan::{Follower, Leader, Link, SavedScan};

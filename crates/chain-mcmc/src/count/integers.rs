@@ -11,18 +11,23 @@ use super::step::Step;
 const WORK_LIMIT: f64 = 3e11;
 /// A step at most doubles the total and adds 1 to the degree, so room is made for several at once.
 const STEPS_AHEAD: usize = 8;
-/// A long part with no more states than this is cheaper as a product of matrices.
+/// The steps can be cut into a product of matrices wherever there are no more states than this.
 const THIN_STATES: usize = 8;
-const STEPS_PER_MATRIX: usize = 2048;
+/// A cut pays once the piece before it has this many steps for each state at the cut.
+const STEPS_PER_STATE: usize = 512;
+const PARALLEL_MATRICES: usize = 64;
 
 pub(super) fn count(plan: &Plan, progress: Progress) -> Result<BigUint, CountError> {
-    // Where only one state is left, as after each component, the count so far is a factor.
-    let steps: Vec<_> = plan.steps().collect();
-    let mut pieces = Vec::new();
-    for part in steps.split_inclusive(|step| step.states_after == 1) {
-        let is_thin = part.iter().all(|step| step.states_after <= THIN_STATES);
-        pieces.extend(part.chunks(if is_thin { STEPS_PER_MATRIX } else { part.len() }));
-    }
+    // Each piece starts with short numbers. Where only one state is left, as after each component,
+    // the count so far is simply a factor.
+    let (steps, mut length): (Vec<_>, _) = (plan.steps().collect(), 0);
+    let is_cut = |step: &&Step| {
+        let states = step.states_after;
+        let is_cut = states == 1 || states <= THIN_STATES && length >= STEPS_PER_STATE * states;
+        length = if is_cut { 0 } else { length + 1 };
+        is_cut
+    };
+    let pieces: Vec<_> = steps.split_inclusive(is_cut).collect();
     let mut work = Work::of(&pieces, false, progress)?;
     let matrix = |piece: &&[&Step]| {
         let table = Table::identity(piece[0].states_before, false).run(piece, &mut work)?;
@@ -50,7 +55,11 @@ fn product(matrices: &[Matrix]) -> Matrix {
         [only] => return only.clone(),
         _ => matrices.split_at(matrices.len() / 2),
     };
-    let (earlier, later) = (product(earlier), product(later));
+    let (earlier, later) = if matrices.len() < PARALLEL_MATRICES {
+        (product(earlier), product(later))
+    } else {
+        rayon::join(|| product(earlier), || product(later))
+    };
     let entry = |row: &[BigUint], column: usize| {
         row.iter().zip(&earlier).map(|(ways, middle)| ways * &middle[column]).sum()
     };
@@ -72,9 +81,12 @@ impl<'a> Work<'a> {
     fn of(pieces: &[&[&Step]], by_size: bool, progress: Progress<'a>) -> Result<Self, CountError> {
         let mut work = Self { by_size, needed: 0.0, done: 0.0, progress };
         let mut most_words: f64 = 0.0;
-        for (index, step) in pieces.iter().flat_map(|piece| piece.iter().enumerate()) {
-            work.needed += 2.0 * work.words(index, step);
-            most_words = most_words.max(work.words(index, step));
+        for piece in pieces {
+            for decided in 0..piece.len() {
+                let words = work.words(piece, decided);
+                work.needed += 2.0 * words;
+                most_words = most_words.max(words);
+            }
         }
         if work.needed > WORK_LIMIT {
             return Err(CountError::TooMuchWork { needed: work.needed, limit: WORK_LIMIT });
@@ -84,13 +96,14 @@ impl<'a> Work<'a> {
     }
 
     /// On a lattice, each vertex adds about 0.6 bits to a count and a half to the degree.
-    fn words(&self, decided: usize, step: &Step) -> f64 {
-        let coefficients = if self.by_size { 1.0 + 0.5 * decided as f64 } else { 1.0 };
-        step.states_after as f64 * coefficients * (1.0 + 0.6 * decided as f64 / 64.0)
+    fn words(&self, piece: &[&Step], decided: usize) -> f64 {
+        let coefficients =
+            if self.by_size { 1.0 + 0.5 * decided as f64 } else { piece[0].states_before as f64 };
+        piece[decided].states_after as f64 * coefficients * (1.0 + 0.6 * decided as f64 / 64.0)
     }
 
-    fn report(&mut self, decided: usize, step: &Step) -> Result<(), CountError> {
-        self.done += 2.0 * self.words(decided, step);
+    fn report(&mut self, piece: &[&Step], decided: usize) -> Result<(), CountError> {
+        self.done += 2.0 * self.words(piece, decided);
         Ok(self.progress.report(self.done / self.needed)?)
     }
 }
@@ -123,7 +136,7 @@ impl Table {
                 self.make_room(step.states_before)?;
             }
             self.take(step)?;
-            work.report(index, step)?;
+            work.report(steps, index)?;
         }
         Ok(self)
     }

@@ -47,6 +47,7 @@ pub struct Ladder {
 
 /// What a [`Ladder`] found. The errors are standard errors, not bounds.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct PartitionEstimate {
     /// The natural logarithm of Z.

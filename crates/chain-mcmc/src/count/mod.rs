@@ -55,6 +55,7 @@ pub enum CountError {
 
 /// The partition function Z, the sum of the weights of all configurations, at one fugacity.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Partition {
     /// The natural logarithm of Z.

@@ -14,20 +14,6 @@ use super::{Configuration, HardCore};
 use crate::Result;
 use crate::packed::{Chance, Coins, InstructionSet, Word, bit};
 
-impl<C: Cell> Cell for [C; 2] {
-    type Heads = C::Heads;
-
-    #[inline(always)]
-    fn or(self, other: &Self) -> Self {
-        [self[0].or(&other[0]), self[1].or(&other[1])]
-    }
-
-    #[inline(always)]
-    fn decide(heads: &C::Heads, [surely, maybe]: Self) -> Self {
-        [C::decide(heads, maybe), C::decide(heads, surely)]
-    }
-}
-
 /// The sweep, as it acts on brackets.
 #[derive(Debug, Clone)]
 pub(super) struct BracketSweep {
@@ -36,7 +22,6 @@ pub(super) struct BracketSweep {
     pub(super) chance: Chance,
     /// Roughly the nanoseconds that one sweep takes.
     pub(super) cost: u64,
-    vertices: usize,
 }
 
 /// One bracket for each bit of a cell.
@@ -55,12 +40,18 @@ impl BracketSweep {
             false => Layout::by_chain(graph, fugacity, brackets)?,
         };
         let (instructions, chance) = (InstructionSet::default(), fugacity.chance());
-        Ok(Self { layout, instructions, chance, cost: 2 * cost, vertices: graph.vertices() })
+        Ok(Self { layout, instructions, chance, cost: 2 * cost })
     }
 
     /// How many brackets move together.
     pub(super) fn width(&self) -> usize {
         self.layout.cell_bits()
+    }
+
+    /// The most memory that one set of brackets takes: two states, and tosses that are kept.
+    pub(super) fn bytes(&self) -> f64 {
+        let keeps_tosses = matches!(self.layout, Layout::BySite(_)) && !self.chance.is_fair();
+        self.layout.bytes() as f64 * if keeps_tosses { 4.0 } else { 2.0 }
     }
 
     /// Brackets that hold every configuration.
@@ -88,8 +79,12 @@ impl BracketSweep {
                     return;
                 }
                 // One chain's sides contain the other's, so equal counts mean equal chains.
-                let counts = self.layout.sweep(self.instructions, second, &mut coins.to_vec());
-                brackets.met = counts == self.layout.sweep(self.instructions, first, coins);
+                let [upper, lower] = Coins::twice(
+                    coins,
+                    |coins| self.layout.sweep(self.instructions, first, coins),
+                    |coins| self.layout.sweep(self.instructions, second, coins),
+                );
+                brackets.met = upper == lower;
             }
             Layout::ByChain(layout) => with_cell!(self.width(), C => {
                 layout.sweep::<[C; 2]>(self.instructions, cast_slice_mut(&mut brackets.words), coins, 0..2);
@@ -134,13 +129,17 @@ impl BracketSweep {
         Ok(times)
     }
 
-    /// The one configuration in a bracket that has coalesced.
-    pub(super) fn configuration(
+    /// The one configuration in each of the first `count` brackets, which must have coalesced.
+    pub(super) fn configurations(
         &self,
         brackets: &Brackets,
-        bracket: usize,
-    ) -> Result<Configuration> {
-        let copies = if matches!(self.layout, Layout::BySite(_)) { 1 } else { 2 };
-        self.layout.read(self.vertices, &brackets.words, copies * self.width(), bracket)
+        count: usize,
+    ) -> Result<Vec<Configuration>> {
+        match &self.layout {
+            Layout::BySite(layout) => Ok(vec![layout.configuration(&brackets.words)?]),
+            Layout::ByChain(layout) => {
+                layout.configurations(self.instructions, &brackets.words, 2, 0..count)
+            }
+        }
     }
 }

@@ -59,6 +59,16 @@ impl Configuration {
         *bits = *bits & !(1 << (vertex % 64)) | u64::from(occupied) << (vertex % 64);
     }
 
+    /// The bits themselves: vertex `v` is bit `v % 64` of word `v / 64`. Those left over are 0.
+    pub fn words(&self) -> &[u64] {
+        &self.bits
+    }
+
+    #[inline]
+    pub(crate) fn words_mut(&mut self) -> &mut [u64] {
+        &mut self.bits
+    }
+
     /// The occupied vertices, in increasing order.
     pub fn occupied(&self) -> impl Iterator<Item = usize> {
         self.bits

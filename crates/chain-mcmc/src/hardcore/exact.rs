@@ -52,6 +52,7 @@ impl ExactSampler {
 
     /// Sets the limit on the trial run. By default it is what should take one core 5 seconds, but no
     /// fewer than 1024 sweeps.
+    #[must_use]
     pub fn with_max_sweeps(self, max_sweeps: u64) -> Self {
         Self { max_sweeps: Some(max_sweeps), ..self }
     }
@@ -63,12 +64,11 @@ impl ExactSampler {
     /// or do not fit in memory, or `progress` cancels.
     pub fn samples(&self, count: usize, progress: Progress<'_>) -> Result<Vec<Configuration>> {
         check_range("samples", count as u64, 0, Self::MAX_SAMPLES as u64)?;
-        let bytes = self.model.graph().vertices() as f64 / 8.0;
-        memory::ensure(
-            count as f64 * (bytes + 64.0)
-                + 2.0 * bytes * count.min(rayon::current_num_threads()) as f64,
-        )?;
+        let kept = count as f64 * (self.model.graph().vertices() as f64 / 8.0 + 64.0);
+        memory::ensure(kept)?;
         let kernel = BracketSweep::new(&self.model, count.max(1))?;
+        let at_once = count.div_ceil(kernel.width()).clamp(1, rayon::current_num_threads());
+        memory::ensure(kept + at_once as f64 * kernel.bytes())?;
         let limit = self.max_sweeps.unwrap_or((TRIAL_WORK / kernel.cost).max(LEAST_TRIAL));
         let trial = |index: u64, limit: u64| -> Result<Option<u64>> {
             let times = kernel.coalescence_times(
@@ -122,7 +122,11 @@ impl ExactSampler {
         let states =
             WeightedIndex::new(space.distribution()?.iter()).expect("a distribution has weight");
         let mut rng = stream(self.seed, 0);
-        (0..count).map(|_| space.configuration(rng.sample(&states))).collect()
+        let mut samples = memory::with_capacity(count)?;
+        for _ in 0..count {
+            samples.push(space.configuration(rng.sample(&states))?);
+        }
+        Ok(samples)
     }
 }
 
@@ -143,7 +147,7 @@ fn draw(
             (0..first_epoch << epoch).for_each(|_| kernel.sweep(&mut brackets, &mut coins));
         }
         if kernel.coalesced(&brackets).take(wanted).all(|coalesced| coalesced) {
-            return (0..wanted).map(|bracket| kernel.configuration(&brackets, bracket)).collect();
+            return kernel.configurations(&brackets, wanted);
         }
     }
 }
@@ -195,7 +199,7 @@ mod tests {
                 let mut coins = kernel.layout.coins(kernel.chance, &mut stream(seed, 0));
                 (0..3).for_each(|_| kernel.sweep(&mut brackets, &mut coins));
                 let coalesced = kernel.coalesced(&brackets).next()?;
-                coalesced.then(|| kernel.configuration(&brackets, 0).unwrap())
+                coalesced.then(|| kernel.configurations(&brackets, 1).unwrap().remove(0))
             });
             assert!(p_value(&model, impatient) < 1e-9, "{name}");
         }

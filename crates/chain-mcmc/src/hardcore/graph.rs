@@ -3,7 +3,7 @@ use std::sync::Arc;
 use chain_core::{States, memory};
 use chain_graph::{Bipartition, Lattice, NamedGraph, Network};
 
-use crate::{Configuration, Error, Result};
+use crate::{Error, Result};
 
 /// An undirected graph without self-loops, for the hard-core model. Weights play no part.
 ///
@@ -60,37 +60,6 @@ impl Graph {
         }
     }
 
-    /// Folds over the neighbours, faster than their iterator does. One may come more than once.
-    #[inline(always)]
-    pub(crate) fn fold_neighbours<T>(
-        &self,
-        vertex: usize,
-        start: T,
-        mut fold: impl FnMut(T, usize) -> T,
-    ) -> T {
-        match &self.0 {
-            Shape::Lattice(Lattice { rows: rows @ 2.., columns: columns @ 2.., wrap }) => {
-                let (row, column) = (vertex / columns, vertex % columns);
-                // An open border is a mirror: the neighbour that is missing is the opposite one again.
-                let beside = |at: usize, side: usize| {
-                    let [before_first, after_last] =
-                        if *wrap { [side - 1, 0] } else { [1, side - 2] };
-                    [
-                        if at == 0 { before_first } else { at - 1 },
-                        if at + 1 == side { after_last } else { at + 1 },
-                    ]
-                };
-                let ([above, below], [left, right]) =
-                    (beside(row, *rows), beside(column, *columns));
-                let around = [(above, column), (below, column), (row, left), (row, right)];
-                around
-                    .into_iter()
-                    .fold(start, |value, (row, column)| fold(value, row * columns + column))
-            }
-            _ => self.neighbours(vertex).fold(start, fold),
-        }
-    }
-
     /// Whether there are two sides with no edge within either.
     pub fn is_bipartite(&self) -> bool {
         match &self.0 {
@@ -127,26 +96,6 @@ impl Graph {
                 network.weights().rows().map(|row| row.len()).max().unwrap_or(0)
             }
         }
-    }
-
-    /// A large independent set, found by taking vertices of low degree first, and `side` among equals.
-    ///
-    /// Other starts can all agree and be wrong. One part of a bipartite graph may be heavier on side 0
-    /// and another on side 1, and a random maximal set seldom finds a rare, dense phase.
-    pub(crate) fn crowded(&self, side: usize) -> Result<Configuration> {
-        let degree =
-            |vertex| if self.lattice().is_some() { 0 } else { self.neighbours(vertex).count() };
-        let mut order = memory::with_capacity(self.vertices())?;
-        order.extend(
-            (0..self.vertices())
-                .map(|vertex| (2 * degree(vertex) + (self.side(vertex) ^ side), vertex)),
-        );
-        order.sort_by_key(|&(rank, _)| rank);
-        let mut crowded = Configuration::empty(self.vertices())?;
-        for (_, vertex) in order {
-            crowded.set(vertex, !self.neighbours(vertex).any(|other| crowded.is_occupied(other)));
-        }
-        Ok(crowded)
     }
 
     /// A class for each vertex, never that of a neighbour. A sweep takes the classes in order.
@@ -206,6 +155,8 @@ impl TryFrom<Network> for Graph {
         if let Some(vertex) = network.loops().next() {
             return Err(Error::SelfLoop(network.states().name(vertex).into_owned()));
         }
+        // What the search for the sides keeps.
+        memory::ensure(24.0 * network.vertex_count() as f64)?;
         let (sides, is_bipartite) = match network.bipartition()? {
             Bipartition::Sides(sides) => (sides, true),
             Bipartition::OddCycle(_) => {

@@ -1,6 +1,9 @@
 //! Where chains start. A run can only notice a slow mode along which its starts differ.
 
-use super::HardCore;
+use chain_core::memory;
+
+use super::{Configuration, Graph, HardCore};
+use crate::Result;
 
 /// Above this fugacity the square lattice is ordered.
 const CRITICAL_FUGACITY: f64 = 3.796;
@@ -9,7 +12,7 @@ const CRITICAL_FUGACITY: f64 = 3.796;
 pub(super) enum Start {
     /// With this side of a bipartite graph full.
     Side(usize),
-    /// From [`Graph::crowded`](super::Graph::crowded), in favour of this side.
+    /// From [`crowded`], in favour of this side.
     Crowded(usize),
     /// From a random maximal set.
     Random,
@@ -39,6 +42,35 @@ impl HardCore {
             Start::Crowded(_) | Start::Random => None,
         }
     }
+}
+
+/// A large independent set, found by taking vertices of low degree first, and `side` among equals.
+///
+/// Other starts can all agree and be wrong. One part of a bipartite graph may be heavier on side 0
+/// and another on side 1, and a random maximal set seldom finds a rare, dense phase.
+pub(super) fn crowded(graph: &Graph, side: usize) -> Result<Configuration> {
+    let on = |side| (0..graph.vertices()).filter(move |&vertex| graph.side(vertex) == side);
+    let by_side = on(side).chain(on(1 - side));
+    if graph.lattice().is_some() {
+        return fill_in_order(graph, by_side);
+    }
+    let mut order = memory::with_capacity(graph.vertices())?;
+    order.extend(by_side.map(|vertex| (graph.neighbours(vertex).count() as u32, vertex as u32)));
+    order.sort_by_key(|&(degree, _)| degree);
+    fill_in_order(graph, order.into_iter().map(|(_, vertex)| vertex as usize))
+}
+
+/// Occupies each of these vertices that is still free.
+fn fill_in_order(graph: &Graph, order: impl Iterator<Item = usize>) -> Result<Configuration> {
+    let mut occupied = Configuration::empty(graph.vertices())?;
+    let mut blocked = Configuration::empty(graph.vertices())?;
+    order.for_each(|vertex| {
+        if !blocked.is_occupied(vertex) {
+            occupied.set(vertex, true);
+            graph.neighbours(vertex).for_each(|other| blocked.set(other, true));
+        }
+    });
+    Ok(occupied)
 }
 
 /// Whether the model may have both sides full in different places. Chains that start with one side

@@ -3,8 +3,9 @@ use std::ops::Range;
 use chain_core::{memory, stream};
 use fearless_simd::dispatch;
 
+use super::kernel::judged_as_the_model;
 use super::layout::Layout;
-use super::start::Start;
+use super::start::{Start, crowded};
 use super::tally::{self, Tally};
 use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
@@ -88,7 +89,7 @@ impl Sweep {
                             graph.side(vertex) == side
                         })?,
                     )),
-                    Start::Crowded(side) => starts.push((start, graph.crowded(side)?)),
+                    Start::Crowded(side) => starts.push((start, crowded(graph, side)?)),
                     Start::Random => {}
                 }
             }
@@ -98,11 +99,13 @@ impl Sweep {
     }
 
     /// Sets what must converge besides the density.
+    #[must_use]
     pub fn watching(self, watch: Watch) -> Self {
         Self { watch, ..self }
     }
 
     /// Sets the vector instructions, in place of the fastest.
+    #[must_use]
     pub fn using(self, instructions: InstructionSet) -> Self {
         Self { instructions, ..self }
     }
@@ -125,9 +128,7 @@ impl Sweep {
 impl Kernel for Sweep {
     type State = SweepState;
 
-    fn observables(&self) -> usize {
-        self.model.observables()
-    }
+    judged_as_the_model!();
 
     fn start(&self, seed: u64, chains: Range<usize>) -> Result<SweepState> {
         check_range("chains in a state", chains.len() as u64, 1, self.group_size() as u64)?;
@@ -185,33 +186,18 @@ impl Kernel for Sweep {
         self.layout.cell_bits()
     }
 
-    fn required(&self) -> usize {
-        self.watch.required(&self.model)
-    }
-
-    fn wanted(&self) -> usize {
-        Watch { order: true, ..self.watch }.required(&self.model)
-    }
-
-    fn agree(&self, states: &[&SweepState]) -> bool {
-        self.occupations(states).is_none_or(|occupations| occupations.agree())
-    }
-
-    fn persistence(&self) -> u64 {
-        self.model.persistence()
-    }
-
-    fn is_certain(&self) -> bool {
-        self.model.fugacity().get() == 0.0
-    }
-
     fn cost(&self) -> u64 {
         self.cost + if self.watch.marginals { 4 * self.layout.words() as u64 } else { 0 }
     }
 
     fn bytes(&self) -> u64 {
         let groups = self.chains.div_ceil(self.group_size());
-        let marginals = Tally::bytes(self.layout.words(), self.model.graph().vertices(), groups);
+        let marginals = Tally::bytes(
+            self.layout.words(),
+            self.group_size(),
+            self.model.graph().vertices(),
+            groups,
+        );
         self.layout.bytes() as u64 + if self.watch.marginals { marginals } else { 0 }
     }
 }
@@ -223,7 +209,7 @@ impl HardCoreKernel for Sweep {
 
     fn configuration(&self, state: &SweepState, chain: usize) -> Result<Configuration> {
         check_range("the chain", chain as u64, 0, state.chains as u64 - 1)?;
-        self.layout.configuration(self.model.graph().vertices(), &state.words, chain)
+        self.layout.configuration(self.instructions, &state.words, chain)
     }
 
     fn occupations(&self, states: &[&SweepState]) -> Option<Occupations> {

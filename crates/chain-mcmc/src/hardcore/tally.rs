@@ -8,6 +8,9 @@ use super::Occupations;
 use crate::packed::{BATCH, InstructionSet, Word, add_batch, planes_for, read_counts};
 use crate::{Result, Trace};
 
+/// So many words of a state are worth handing to another thread.
+const PART_WORDS: usize = 1 << 12;
+
 #[derive(Debug, Clone, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Tally {
@@ -22,8 +25,9 @@ pub(super) struct Tally {
 
 impl Tally {
     /// Roughly the memory that marginals take for one of so many `states`, each of so many `words`.
-    pub(super) fn bytes(words: usize, vertices: usize, states: usize) -> u64 {
-        let (planes, merging) = (2 * 12, 5 * size_of::<f64>() * vertices);
+    pub(super) fn bytes(words: usize, cell_bits: usize, vertices: usize, states: usize) -> u64 {
+        let (planes, cells) = (2 * 12, words * (Word::BITS / cell_bits));
+        let merging = size_of::<f64>() * (2 * cells + 3 * vertices);
         (words * size_of::<Word>() * (BATCH + planes) + merging / states) as u64
     }
 
@@ -50,11 +54,19 @@ impl Tally {
         {
             self.recent[self.waiting * state.len()..].fill(Word::default());
             self.waiting = 0;
-            dispatch!(instructions.level, simd => {
-                for (index, planes) in self.halves[half].chunks_mut(self.planes).enumerate() {
-                    add_batch(simd, planes, #[inline(always)] |age| self.recent[age * state.len() + index].load(simd));
-                }
-            });
+            let (recent, planes) = (&self.recent, self.planes);
+            let add = |(part, counts): (usize, &mut [Word])| {
+                dispatch!(instructions.level, simd => {
+                    for (index, planes) in (part * PART_WORDS..).zip(counts.chunks_mut(planes)) {
+                        add_batch(simd, planes, #[inline(always)] |age| recent[age * state.len() + index].load(simd));
+                    }
+                });
+            };
+            if state.len() <= PART_WORDS {
+                add((0, &mut self.halves[half]));
+            } else {
+                self.halves[half].par_chunks_mut(PART_WORDS * planes).enumerate().for_each(add);
+            }
         }
         Ok(())
     }

@@ -1,16 +1,19 @@
 use std::ops::Range;
 
+use bytemuck::cast_slice_mut;
 use chain_core::{memory, stream};
-use rand::RngExt;
-use rand::distr::Uniform;
+use fearless_simd::dispatch;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::start::Start;
+use super::kernel::judged_as_the_model;
+use super::moves::Moves;
+use super::neighbourhood::{Neighbourhood, with_neighbourhood};
+use super::start::{Start, crowded};
 use super::tally::{self, Tally};
-use super::{Configuration, Graph, HardCore, HardCoreKernel, Occupations, Watch};
+use super::{Configuration, HardCore, HardCoreKernel, Occupations, Watch};
 use crate::error::check_range;
-use crate::packed::{Coins, InstructionSet, Word, bit, set_bit};
+use crate::packed::{Coins, InstructionSet, Word, bit};
 use crate::{Kernel, Result, Trace};
 
 /// The hard-core chain as textbooks state it, one vertex at a time.
@@ -33,60 +36,32 @@ pub struct TextbookState {
     words: Vec<Word>,
     /// On each side.
     pub(super) occupied: [u64; 2],
-    moves: Moves,
+    pub(super) moves: Moves,
     tally: Tally,
 }
 
-/// The random part of the updates: a vertex and a toss for each.
-#[derive(Debug, Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Moves {
-    rng: Xoshiro256PlusPlus,
-    coins: Coins,
-    /// Unused tosses, below a leading 1.
-    tosses: u16,
-}
-
-impl Moves {
-    pub(super) fn new(model: &HardCore, mut rng: Xoshiro256PlusPlus) -> Self {
-        Self { coins: Coins::new(model.fugacity().chance(), &mut rng), rng, tosses: 1 }
-    }
-
-    /// Calls `update(vertex, heads)` for each of the next `count` moves.
-    #[inline]
-    pub(super) fn play(
-        &mut self,
-        instructions: InstructionSet,
-        graph: &Graph,
-        count: u64,
-        mut update: impl FnMut(usize, bool),
-    ) {
-        let vertices = Uniform::new(0, graph.vertices() as u64).expect("a graph has a vertex");
-        for _ in 0..count {
-            if self.tosses == 1 {
-                self.tosses = 1 << 8 | u16::from(self.coins.take::<u8>(instructions, 1)[0]);
-            }
-            update(self.rng.sample(vertices) as usize, self.tosses & 1 == 1);
-            self.tosses >>= 1;
-        }
-    }
-}
-
-impl TextbookState {
-    #[inline]
-    fn update(
-        words: &mut [Word],
-        occupied: &mut [u64; 2],
-        graph: &Graph,
-        vertex: usize,
-        heads: bool,
-    ) {
+/// Makes these moves, and keeps the count of the `occupied` vertices on each side.
+#[inline(always)]
+fn apply(
+    graph: &impl Neighbourhood,
+    words: &mut [Word],
+    occupied: &mut [u64; 2],
+    moves: impl Iterator<Item = (usize, bool)>,
+) {
+    let lanes: &mut [u64] = cast_slice_mut(words);
+    let (mut gained, mut gained_on_odd) = (0, 0);
+    for (vertex, heads) in moves {
         // Without branches on the bits, which no processor could predict.
-        let new = graph.fold_neighbours(vertex, heads, |free, other| free & !bit(words, other));
-        let count = &mut occupied[graph.side(vertex)];
-        *count = *count + u64::from(new) - u64::from(bit(words, vertex));
-        set_bit(words, vertex, new);
+        let value = |vertex: usize| (lanes[vertex / 64] >> (vertex % 64)) as u8;
+        let (side, around) = graph.around(vertex, value);
+        let (old, new) = (value(vertex) & 1, u8::from(heads) & !around);
+        lanes[vertex / 64] ^= u64::from(old ^ new) << (vertex % 64);
+        let gain = i64::from(new) - i64::from(old);
+        gained += gain;
+        gained_on_odd += gain * side as i64;
     }
+    occupied[0] = occupied[0].wrapping_add_signed(gained - gained_on_odd);
+    occupied[1] = occupied[1].wrapping_add_signed(gained_on_odd);
 }
 
 impl Textbook {
@@ -100,6 +75,7 @@ impl Textbook {
     }
 
     /// Sets what must converge besides the density.
+    #[must_use]
     pub fn watching(self, watch: Watch) -> Self {
         Self { watch, ..self }
     }
@@ -107,8 +83,10 @@ impl Textbook {
     /// Makes single updates, which need not be whole sweeps.
     pub fn update(&self, state: &mut TextbookState, updates: u64) {
         let (graph, TextbookState { words, occupied, moves, .. }) = (self.model.graph(), state);
-        moves.play(self.instructions, graph, updates, |vertex, heads| {
-            TextbookState::update(words, occupied, graph, vertex, heads);
+        moves.play(self.instructions, graph, updates, |moves| {
+            with_neighbourhood!(graph, graph => dispatch!(self.instructions.level, _ => {
+                apply(graph, words, occupied, moves.iter().copied());
+            }));
         });
     }
 
@@ -125,9 +103,8 @@ impl Textbook {
         rng: Xoshiro256PlusPlus,
     ) -> Result<TextbookState> {
         let (mut words, mut occupied) = (memory::zeroed(self.words())?, [0; 2]);
-        for vertex in vertices {
-            TextbookState::update(&mut words, &mut occupied, self.model.graph(), vertex, true);
-        }
+        let moves = vertices.map(|vertex| (vertex, true));
+        with_neighbourhood!(self.model.graph(), graph => apply(graph, &mut words, &mut occupied, moves));
         Ok(TextbookState {
             words,
             occupied,
@@ -144,9 +121,7 @@ impl Textbook {
 impl Kernel for Textbook {
     type State = TextbookState;
 
-    fn observables(&self) -> usize {
-        self.model.observables()
-    }
+    judged_as_the_model!();
 
     fn start(&self, seed: u64, chains: Range<usize>) -> Result<TextbookState> {
         check_range("chains in a state", chains.len() as u64, 1, 1)?;
@@ -154,7 +129,7 @@ impl Kernel for Textbook {
         match Start::of(&self.model, chains.start) {
             _ if self.is_certain() => self.start_with(0..0, rng),
             Start::Side(side) => self.start_on(side, rng),
-            Start::Crowded(side) => self.start_with(graph.crowded(side)?.occupied(), rng),
+            Start::Crowded(side) => self.start_with(crowded(graph, side)?.occupied(), rng),
             Start::Random => {
                 let mut order = memory::with_capacity(graph.vertices())?;
                 order.extend(0..graph.vertices());
@@ -189,32 +164,12 @@ impl Kernel for Textbook {
         8
     }
 
-    fn required(&self) -> usize {
-        self.watch.required(&self.model)
-    }
-
-    fn wanted(&self) -> usize {
-        Watch { order: true, ..self.watch }.required(&self.model)
-    }
-
-    fn agree(&self, states: &[&TextbookState]) -> bool {
-        self.occupations(states).is_none_or(|occupations| occupations.agree())
-    }
-
-    fn persistence(&self) -> u64 {
-        self.model.persistence()
-    }
-
-    fn is_certain(&self) -> bool {
-        self.model.fugacity().get() == 0.0
-    }
-
     fn cost(&self) -> u64 {
         (8 * self.model.graph().vertices() + self.model.graph().degree_sum() + 20) as u64
     }
 
     fn bytes(&self) -> u64 {
-        let marginals = Tally::bytes(self.words(), self.model.graph().vertices(), 1);
+        let marginals = Tally::bytes(self.words(), 1, self.model.graph().vertices(), 1);
         (self.words() * size_of::<Word>() + Coins::BYTES) as u64
             + if self.watch.marginals { marginals } else { 0 }
     }

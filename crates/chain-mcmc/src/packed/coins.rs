@@ -10,7 +10,7 @@ use bytemuck::{Pod, cast_slice};
 use fearless_simd::{dispatch, prelude::*, u64x8};
 use rand::Rng;
 
-use super::deposit::{self, Deposit};
+use super::deposit::{Bytewise, Deposit, Shares};
 use super::{Generator, InstructionSet, Word};
 
 /// Tosses are made this many words at a time, which stay in the first-level cache.
@@ -31,11 +31,15 @@ pub(crate) struct Chance {
 
 impl Chance {
     pub(crate) const ALWAYS: Self = Self { rare: 0.0, mostly_heads: true };
-    const FAIR: Self = Self { rare: 0.5, mostly_heads: false };
 
     /// Heads is `odds` times as likely as tails.
     pub(crate) fn from_odds(odds: f64) -> Self {
         Self { rare: odds.min(1.0) / (1.0 + odds), mostly_heads: odds > 1.0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_fair(self) -> bool {
+        self == Self { rare: 0.5, mostly_heads: false }
     }
 
     /// The digits up to where they become constant, and that constant.
@@ -64,6 +68,9 @@ pub(crate) struct Coins {
     used_bytes: usize,
     #[cfg_attr(feature = "serde", serde(skip))]
     scratch: Vec<Word>,
+    /// Whether used tosses are kept, to be [used again](Self::twice).
+    #[cfg_attr(feature = "serde", serde(skip))]
+    keeps: bool,
 }
 
 impl Coins {
@@ -72,7 +79,8 @@ impl Coins {
 
     pub(crate) fn new(chance: Chance, rng: &mut impl Rng) -> Self {
         let generator = Generator::from_rng(rng);
-        Self { chance, generator, tosses: Vec::new(), used_bytes: 0, scratch: Vec::new() }
+        let (tosses, scratch) = Default::default();
+        Self { chance, generator, tosses, used_bytes: 0, scratch, keeps: false }
     }
 
     /// The next tosses: at least one `T` of them and at most `wanted`.
@@ -89,22 +97,57 @@ impl Coins {
         taken
     }
 
+    /// Overwrites `tosses` with the next ones, on the terms of [`Self::take`].
+    #[inline(always)]
+    pub(crate) fn fill<T: Pod>(&mut self, instructions: InstructionSet, mut tosses: &mut [T]) {
+        while !tosses.is_empty() {
+            let taken = self.take(instructions, tosses.len());
+            tosses[..taken.len()].copy_from_slice(taken);
+            tosses = &mut tosses[taken.len()..];
+        }
+    }
+
     /// The generator, if the coin is fair: a kernel can then toss whole words in its own registers.
     #[inline(always)]
     pub(crate) fn fair_source(&mut self) -> Option<&mut Generator> {
-        (self.chance == Chance::FAIR).then_some(&mut self.generator)
+        self.chance.is_fair().then_some(&mut self.generator)
+    }
+
+    /// Gives the same tosses to both functions, which must take them alike.
+    pub(crate) fn twice<T>(
+        runs: &mut [Self],
+        first: impl FnOnce(&mut [Self]) -> T,
+        second: impl FnOnce(&mut [Self]) -> T,
+    ) -> [T; 2] {
+        // Fair tosses are cheaper to make again, and a kernel may take them from the generator.
+        if runs.iter().any(|run| run.chance.is_fair()) {
+            return [first(&mut runs.to_vec()), second(runs)];
+        }
+        let keep = |run: &mut Self| {
+            let spent = run.used_bytes / size_of::<Word>() / BUFFER_WORDS * BUFFER_WORDS;
+            run.tosses.drain(..spent);
+            (run.keeps, run.used_bytes) = (true, run.used_bytes - spent * size_of::<Word>());
+            run.used_bytes
+        };
+        let starts: Vec<usize> = runs.iter_mut().map(keep).collect();
+        let first = first(runs);
+        for (run, start) in runs.iter_mut().zip(starts) {
+            (run.keeps, run.used_bytes) = (false, start);
+        }
+        [first, second(runs)]
     }
 
     #[inline(never)]
     fn refill(&mut self, instructions: InstructionSet) {
-        self.tosses.resize(BUFFER_WORDS, Word::default());
-        self.used_bytes = 0;
-        if self.chance == Chance::FAIR {
-            self.generator.fill(instructions, &mut self.tosses);
+        let kept = if self.keeps { self.tosses.len() } else { 0 };
+        self.tosses.resize(kept + BUFFER_WORDS, Word::default());
+        self.used_bytes = kept * size_of::<Word>();
+        let fresh = &mut self.tosses[kept..];
+        if self.chance.is_fair() {
+            self.generator.fill(instructions, fresh);
         } else {
             self.scratch.resize(2 * BUFFER_WORDS, Word::default());
-            let Self { chance, generator, tosses, scratch, .. } = self;
-            toss(instructions, generator, *chance, tosses, scratch);
+            toss(instructions, &mut self.generator, self.chance, fresh, &mut self.scratch);
         }
     }
 }
@@ -129,10 +172,15 @@ fn toss(
     let shares = cast_slice(shares);
     let mut short = dispatch!(level, simd => 'dealt: {
         #[cfg(target_arch = "x86_64")]
-        if let Some(pdep) = deposit::Pdep::detect(simd.level()) {
+        if let Some(pdep) = super::deposit::Pdep::detect(simd.level()) {
             break 'dealt deal(simd, pdep, generator, digits, shares, heads, undecided);
         }
-        break 'dealt deal(simd, &*deposit::TABLE, generator, digits, shares, heads, undecided);
+        #[cfg(target_arch = "x86_64")]
+        if simd.level().as_sse4_2().is_none() {
+            let lanewise = super::deposit::Lanewise(simd);
+            break 'dealt deal(simd, lanewise, generator, digits, shares, heads, undecided);
+        }
+        break 'dealt deal(simd, Bytewise(simd), generator, digits, shares, heads, undecided);
     });
     // Whether a share ran short does not depend on what it held, so replacing it adds no bias.
     while short != 0 {
@@ -155,7 +203,7 @@ fn deal<S: Simd>(
     depositor: impl Deposit,
     generator: &mut Generator,
     digits: [u64; 3],
-    shares: &[[u16; Word::LANES]],
+    shares: &[Shares],
     heads: &mut [Word],
     undecided: &mut [Word],
 ) -> u128 {
@@ -178,15 +226,10 @@ fn deal<S: Simd>(
         }
         let index = index.wrapping_sub(LAG);
         if index < count {
-            for (lane, heads) in heads[index].0.iter_mut().enumerate() {
-                let (won, needed) =
-                    depositor.deposit(shares[index][lane], undecided[index].0[lane]);
-                *heads |= won;
-                if needed > u16::BITS {
-                    std::hint::cold_path();
-                    short[index / 64] |= 1 << (index % 64);
-                }
-            }
+            depositor.deposit(&shares[index], &undecided[index], &mut heads[index], || {
+                std::hint::cold_path();
+                short[index / 64] |= 1 << (index % 64);
+            });
         }
     }
     generator.store(lanes);
@@ -256,6 +299,26 @@ mod tests {
             for instructions in InstructionSet::available() {
                 assert!(tosses(odds, instructions, 50_000) == expected, "{instructions}, {odds}");
             }
+        }
+    }
+
+    #[test]
+    fn tosses_used_twice_are_those_of_a_plain_run() {
+        let instructions = InstructionSet::default();
+        for odds in [1.0, 2.5] {
+            let mut coins = [Coins::new(Chance::from_odds(odds), &mut chain_core::stream(7, 0))];
+            let mut all = Vec::new();
+            for count in [3, 1021, 1024, 5000, 1, 700, 700] {
+                let take = |coins: &mut [Coins]| {
+                    let mut tosses = vec![0_u64; count];
+                    coins[0].fill(instructions, &mut tosses);
+                    tosses
+                };
+                let [first, second] = Coins::twice(&mut coins, take, take);
+                assert!(first == second);
+                all.extend(first);
+            }
+            assert!(all == tosses(odds, instructions, all.len()), "{odds}");
         }
     }
 

@@ -1,5 +1,5 @@
 /// How many chains a [`Run`](crate::Run) has, and how long they are. `None` leaves it to the run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Settings {
@@ -28,21 +28,25 @@ impl Settings {
     }
 
     /// Sets the number of chains.
+    #[must_use]
     pub fn with_chains(self, chains: usize) -> Self {
         Self { chains: Some(chains), ..self }
     }
 
     /// Sets the steps that count.
+    #[must_use]
     pub fn with_steps(self, steps: u64) -> Self {
         Self { steps: Some(steps), ..self }
     }
 
     /// Sets the steps that are dropped.
+    #[must_use]
     pub fn with_burn_in(self, burn_in: u64) -> Self {
         Self { burn_in: Some(burn_in), ..self }
     }
 
     /// Sets when a run of open length gives up.
+    #[must_use]
     pub fn with_max_steps(self, max_steps: u64) -> Self {
         Self { max_steps: Some(max_steps), ..self }
     }

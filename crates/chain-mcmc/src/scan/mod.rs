@@ -8,6 +8,7 @@ mod plan;
 mod saved;
 mod shift;
 
+use std::fmt;
 use std::time::Duration;
 
 use chain_core::Progress;
@@ -53,8 +54,19 @@ pub struct Scan<K: HardCoreKernel> {
     work_done: f64,
 }
 
+impl<K: HardCoreKernel> fmt::Debug for Scan<K> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Scan")
+            .field("plan", &self.plan)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}
+
 /// A finished point of a [`Scan`].
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct ScanResult {
     /// The index of its graph in the plan.

@@ -1,5 +1,6 @@
 //! What a scan covers, and the kernels of its points.
 
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chain_core::stream;
@@ -20,6 +21,12 @@ pub struct ScanPlan<K> {
     make: Box<MakeKernel<K>>,
     /// A kernel may be as large as its graph, so only those of points in progress are kept.
     kernels: Vec<Mutex<Option<Arc<K>>>>,
+}
+
+impl<K> fmt::Debug for ScanPlan<K> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ScanPlan").field("outline", &self.outline).finish_non_exhaustive()
+    }
 }
 
 /// What tells one plan from another, in a checkpoint or between processes.

@@ -94,10 +94,10 @@ fn a_narrow_order_is_found_however_the_vertices_are_numbered() {
     }
     // The counts of a full binary tree, without its root and in all, follow from its branches.
     let (mut without, mut all) = (BigUint::from(1u32), BigUint::from(2u32));
-    for _ in 1..12 {
+    for _ in 1..15 {
         (without, all) = (all.pow(2), all.pow(2) + without.pow(2));
     }
-    let tree = shuffled(4095, (1..4095).map(|child| ((child - 1) / 2, child)));
+    let tree = shuffled(32_767, (1..32_767).map(|child| ((child - 1) / 2, child)));
     assert_eq!(ExactCount::new(&tree).unwrap().count().unwrap(), all);
 }
 

@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use chain_core::memory;
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x64};
 use rayon::prelude::*;
 
+use super::band::{Band, Member};
+use super::cell::{Cell, with_cell};
 use crate::packed::{
     BATCH, Coins, InstructionSet, Word, add_batch, planes_for, read_counts, set_bit,
 };
@@ -20,79 +22,9 @@ const BAND_VERTICES: usize = 1 << 12;
 const MOST_BANDS: usize = 256;
 /// Threads count this many words at a time.
 const COUNTED_WORDS: usize = 1 << 13;
-/// Runs of this many vertices are sorted by degree, which lets the processor predict the loops
-/// over neighbours while vertices that were close stay close.
-const SORTED_RUN: usize = 1 << 12;
-
-/// The bits of one vertex, and the rule that updates them.
-pub(crate) trait Cell: Pod + Send + Sync {
-    type Heads: Pod;
-
-    fn or(self, other: &Self) -> Self;
-
-    /// The new value, given the union of the neighbours.
-    fn decide(heads: &Self::Heads, blocked: Self) -> Self;
-}
-
-macro_rules! integer_cell {
-    ($($integer:ty),*) => {$(
-        impl Cell for $integer {
-            type Heads = Self;
-
-            #[inline(always)]
-            fn or(self, other: &Self) -> Self {
-                self | other
-            }
-
-            #[inline(always)]
-            fn decide(heads: &Self, blocked: Self) -> Self {
-                heads & !blocked
-            }
-        }
-    )*};
-}
-integer_cell!(u8, u64);
-
-impl Cell for Word {
-    type Heads = Self;
-
-    #[inline(always)]
-    fn or(mut self, other: &Self) -> Self {
-        for lane in 0..Self::LANES {
-            self.0[lane] |= other.0[lane];
-        }
-        self
-    }
-
-    #[inline(always)]
-    fn decide(heads: &Self, mut blocked: Self) -> Self {
-        for lane in 0..Self::LANES {
-            blocked.0[lane] = u64::decide(&heads.0[lane], blocked.0[lane]);
-        }
-        blocked
-    }
-}
-
-/// Evaluates `$body` with `$cell` as the type that holds `$bits` chains.
-macro_rules! with_cell {
-    ($bits:expr, $cell:ident => $body:expr) => {
-        match $bits {
-            8 => {
-                type $cell = u8;
-                $body
-            }
-            64 => {
-                type $cell = u64;
-                $body
-            }
-            _ => {
-                type $cell = $crate::Word;
-                $body
-            }
-        }
-    };
-}
-pub(crate) use with_cell;
+/// This many vertices at a time are sorted by degree, which makes long runs of one degree while
+/// vertices that were close stay close.
+const SORTED_VERTICES: usize = 1 << 12;
 
 #[derive(Debug, Clone)]
 pub(crate) struct ByChain {
@@ -100,10 +32,6 @@ pub(crate) struct ByChain {
     /// The cell of each vertex.
     places: Vec<u32>,
     classes: Vec<Class>,
-    /// For each cell, how many neighbours come before its class, and how many after.
-    degrees: Vec<[u32; 2]>,
-    /// Earlier neighbours as cells, and later ones as cells past the end of the class.
-    neighbours: Vec<u32>,
     /// Where the words of each side end. Empty cells pad a side to a whole [`BATCH`] of words.
     side_ends: [usize; 2],
 }
@@ -112,9 +40,8 @@ pub(crate) struct ByChain {
 struct Class {
     side: usize,
     cells: Range<usize>,
-    band: usize,
-    /// Where each band starts in `neighbours`.
-    band_starts: Vec<usize>,
+    band_cells: usize,
+    bands: Vec<Band>,
 }
 
 impl ByChain {
@@ -143,65 +70,32 @@ impl ByChain {
     pub(crate) fn new(graph: &Graph, cell_bits: usize) -> Result<Self> {
         let vertices = graph.vertices();
         memory::ensure(32.0 * vertices as f64 + 4.0 * graph.degree_sum() as f64)?;
-        let class_of = graph.classes()?;
-        let degree_of: Vec<[u32; 2]> = (0..vertices)
-            .into_par_iter()
-            .with_min_len(BAND_VERTICES)
-            .map(|vertex| {
-                let mut degree = [0; 2];
-                graph
-                    .neighbours(vertex)
-                    .for_each(|other| degree[usize::from(class_of[other] > class_of[vertex])] += 1);
-                degree
-            })
-            .collect();
-        let mut members =
-            vec![Vec::new(); class_of.iter().max().map_or(0, |&last| last as usize + 1)];
-        (0..).zip(&class_of).for_each(|(vertex, &class)| members[class as usize].push(vertex));
-        members.retain(|class: &Vec<u32>| !class.is_empty());
+        let members = members_of_classes(graph)?;
 
         let cells_per_word = Word::BITS / cell_bits;
         let (mut places, mut classes) = (vec![0; vertices], Vec::new());
         let (mut next, mut side_ends) = (0, [0; 2]);
-        for class in &mut members {
-            class
-                .chunks_mut(SORTED_RUN)
-                .for_each(|run| run.sort_by_key(|&vertex| degree_of[vertex as usize]));
-            let side = graph.side(class[0] as usize);
+        for class in &members {
+            let side = graph.side(class[0].vertex as usize);
             if side == 1 {
                 next = next.max(side_ends[0] * cells_per_word);
             }
-            class
-                .iter()
-                .zip(next..)
-                .for_each(|(&vertex, cell)| places[vertex as usize] = cell as u32);
+            for (member, cell) in class.iter().zip(next..) {
+                places[member.vertex as usize] = cell as u32;
+            }
             // A power of two divides evenly among the usual numbers of threads.
             let bands = 1 << (class.len() / BAND_VERTICES).clamp(1, MOST_BANDS).ilog2();
-            let (cells, band) = (next..next + class.len(), class.len().div_ceil(bands));
+            let (cells, band_cells) = (next..next + class.len(), class.len().div_ceil(bands));
             next = cells.end;
             side_ends[side..].fill(next.div_ceil(cells_per_word).next_multiple_of(BATCH));
-            classes.push(Class { side, cells, band, band_starts: Vec::new() });
+            classes.push(Class { side, cells, band_cells, bands: Vec::new() });
         }
-
-        let (mut degrees, mut neighbours) =
-            (vec![[0; 2]; next], memory::with_capacity(graph.degree_sum())?);
-        let mut later = Vec::new();
         for (class, members) in classes.iter_mut().zip(&members) {
-            for band in members.chunks(class.band) {
-                class.band_starts.push(neighbours.len());
-                for vertex in band.iter().map(|&vertex| vertex as usize) {
-                    degrees[places[vertex] as usize] = degree_of[vertex];
-                    for cell in graph.neighbours(vertex).map(|other| places[other]) {
-                        match cell.checked_sub(class.cells.end as u32) {
-                            Some(past) => later.push(past),
-                            None => neighbours.push(cell),
-                        }
-                    }
-                    neighbours.append(&mut later);
-                }
-            }
+            let cells_around = |vertex| graph.neighbours(vertex).map(|other| places[other]);
+            let band = |members| Band::new(members, class.cells.end, cell_bits, cells_around);
+            class.bands = members.par_chunks(class.band_cells).map(band).collect();
         }
-        Ok(Self { cell_bits, places, classes, degrees, neighbours, side_ends })
+        Ok(Self { cell_bits, places, classes, side_ends })
     }
 
     pub(crate) fn cell_bits(&self) -> usize {
@@ -213,7 +107,7 @@ impl ByChain {
     }
 
     pub(crate) fn bands(&self) -> usize {
-        self.classes.iter().map(|class| class.band_starts.len()).max().unwrap_or(1)
+        self.classes.iter().map(|class| class.bands.len()).max().unwrap_or(1)
     }
 
     /// The cell of each vertex.
@@ -221,15 +115,40 @@ impl ByChain {
         self.places.iter().map(|&cell| cell as usize)
     }
 
-    #[inline]
-    pub(crate) fn place(&self, vertex: usize) -> usize {
-        self.places[vertex] as usize
-    }
-
     /// The bit of a cell that belongs to a chain. This is the order in which counts are read.
     pub(crate) fn bit_of(&self, chain: usize) -> usize {
         let bytes = self.cell_bits / 8;
         chain % bytes * 8 + chain / bytes
+    }
+
+    /// Reads some of the chains from the first of the `copies` of each cell.
+    pub(crate) fn configurations(
+        &self,
+        instructions: InstructionSet,
+        words: &[Word],
+        copies: usize,
+        chains: Range<usize>,
+    ) -> Result<Vec<Configuration>> {
+        let empty = chains.clone().map(|_| Configuration::empty(self.places.len()));
+        let mut found = empty.collect::<Result<Vec<_>>>()?;
+        let (bytes, cell_bytes) = (cast_slice::<Word, u8>(words), self.cell_bits / 8);
+        dispatch!(instructions.level, simd => {
+            for (index, places) in self.places.chunks(64).enumerate() {
+                // The chains that are `cell_bytes` apart share a byte.
+                for first in chains.clone().take(cell_bytes) {
+                    let (mut gathered, byte) = ([0; 64], first % cell_bytes);
+                    for (gathered, &cell) in gathered.iter_mut().zip(places) {
+                        *gathered = bytes[cell as usize * copies * cell_bytes + byte];
+                    }
+                    let gathered = u8x64::load_array_ref(simd, &gathered);
+                    let sharers = found[first - chains.start..].iter_mut().step_by(cell_bytes);
+                    for (found, bit) in sharers.zip(first / cell_bytes..) {
+                        found.words_mut()[index] = (gathered & (1 << bit)).simd_ne(0).to_bitmask();
+                    }
+                }
+            }
+        });
+        Ok(found)
     }
 
     /// Gives one configuration to all the chains that are `chosen`.
@@ -261,17 +180,14 @@ impl ByChain {
         for class in self.classes.iter().filter(|class| sides.contains(&class.side)) {
             let (rest, later) = cells.split_at_mut(class.cells.end);
             let (earlier, own) = rest.split_at_mut(class.cells.start);
-            let update_band = |(band, (own, coins)): (usize, (&mut [C], &mut Coins))| {
-                let degrees = &self.degrees[class.cells.start + band * class.band..];
-                let neighbours = &self.neighbours[class.band_starts[band]..];
-                dispatch!(instructions.level, _ => {
-                    update(instructions, own, [earlier, later], degrees, neighbours, coins);
-                });
+            let update = |((own, band), coins): ((&mut [C], &Band), &mut Coins)| {
+                band.update(instructions, own, [earlier, later], coins);
             };
-            if class.band_starts.len() == 1 {
-                update_band((0, (own, &mut coins[0])));
+            if let [band] = &class.bands[..] {
+                update(((own, band), &mut coins[0]));
             } else {
-                own.par_chunks_mut(class.band).zip(&mut *coins).enumerate().for_each(update_band);
+                let bands = own.par_chunks_mut(class.band_cells).zip(&class.bands);
+                bands.zip(&mut *coins).for_each(update);
             }
         }
     }
@@ -314,6 +230,31 @@ impl ByChain {
     }
 }
 
+/// The vertices of each class that has any, in the order of their cells.
+fn members_of_classes(graph: &Graph) -> Result<Vec<Vec<Member>>> {
+    let class_of = graph.classes()?;
+    let mut sizes = vec![0; class_of.iter().max().map_or(0, |&last| last as usize + 1)];
+    class_of.iter().for_each(|&class| sizes[class as usize] += 1);
+    let mut members: Vec<_> = sizes.into_iter().map(Vec::with_capacity).collect();
+    for (vertex, &class) in (0..).zip(&class_of) {
+        members[class as usize].push(Member { vertex, degree: [0; 2] });
+    }
+    for (class, members) in (0..).zip(&mut members) {
+        members.par_chunks_mut(SORTED_VERTICES).for_each(|members| {
+            for Member { vertex, degree } in &mut *members {
+                *degree =
+                    graph.neighbours(*vertex as usize).fold([0; 2], |[before, after], other| {
+                        let is_later = class_of[other] > class;
+                        [before + u32::from(!is_later), after + u32::from(is_later)]
+                    });
+            }
+            members.sort_by_key(|member| member.degree);
+        });
+    }
+    members.retain(|class| !class.is_empty());
+    Ok(members)
+}
+
 /// For each bit of a word, counts the words in which it is set.
 fn count_bits(instructions: InstructionSet, words: &[Word], counts: &mut [[u32; 64]; 8]) {
     let mut planes = [Word::default(); COUNTED_WORDS.ilog2() as usize + 1];
@@ -340,41 +281,13 @@ fn fold<const CELL_BYTES: usize>(counts: &[u32; 64], totals: &mut [f64]) {
         .for_each(|(total, sum)| *total = f64::from(sum as i32));
 }
 
-#[inline(always)]
-fn update<C: Cell>(
-    instructions: InstructionSet,
-    mut own: &mut [C],
-    [earlier, later]: [&[C]; 2],
-    mut degrees: &[[u32; 2]],
-    mut neighbours: &[u32],
-    coins: &mut Coins,
-) {
-    while !own.is_empty() {
-        let heads = coins.take::<C::Heads>(instructions, own.len());
-        for ((cell, heads), &[before, after]) in own.iter_mut().zip(heads).zip(degrees) {
-            let (before, rest) = neighbours.split_at(before as usize);
-            let (after, rest) = rest.split_at(after as usize);
-            neighbours = rest;
-            let mut blocked = C::zeroed();
-            for &other in before {
-                blocked = blocked.or(&earlier[other as usize]);
-            }
-            for &other in after {
-                blocked = blocked.or(&later[other as usize]);
-            }
-            *cell = C::decide(heads, blocked);
-        }
-        (own, degrees) = (&mut own[heads.len()..], &degrees[heads.len()..]);
-    }
-}
-
 #[cfg(test)]
 impl ByChain {
     /// The number and the cells of each band, in the order in which a sweep takes their coins.
     pub(super) fn bands_in_order(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
         self.classes.iter().flat_map(|class| {
-            let starts = class.cells.clone().step_by(class.band);
-            starts.map(|start| start..class.cells.end.min(start + class.band)).enumerate()
+            let starts = class.cells.clone().step_by(class.band_cells);
+            starts.map(|start| start..class.cells.end.min(start + class.band_cells)).enumerate()
         })
     }
 }

@@ -7,9 +7,10 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use chain_graph::Lattice;
-use fearless_simd::{dispatch, prelude::*, u8x64, u64x8};
+use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
+use super::line::Occupied;
 use crate::packed::{Coins, InstructionSet, Word, ones};
 use crate::{Configuration, Result};
 
@@ -18,6 +19,10 @@ const BAND_SITES: usize = 1 << 21;
 const MOST_BANDS: usize = 256;
 /// One before the first line, one after the last, and one for the seam of a torus.
 const GHOSTS: usize = 3;
+/// With no more rows than this, no line fills a word.
+const NARROW_ROWS: usize = 2 * (Word::LANES - 1);
+/// The lanes of a narrow lattice that are updated together, within the first-level cache.
+const NARROW_LANES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub(crate) struct BySite {
@@ -31,6 +36,8 @@ pub(crate) struct BySite {
     /// Lanes from one line to the next. At least one is empty, and borders both.
     stride: usize,
     lines_per_band: usize,
+    /// Its line and its bit.
+    last_column: (usize, usize),
 }
 
 impl BySite {
@@ -53,7 +60,8 @@ impl BySite {
         let stride = if lanes > Word::LANES { lanes.next_multiple_of(Word::LANES) } else { lanes };
         let bands = (lines * lanes * 64 / BAND_SITES).clamp(1, MOST_BANDS);
         let lines_per_band = (lines - 1).div_ceil(bands);
-        Self { rows, columns, transposed, wrap: lattice.wrap, lines, stride, lines_per_band }
+        let (wrap, last_column) = (lattice.wrap, ((columns - 1) % lines, (columns - 1) / lines));
+        Self { rows, columns, transposed, wrap, lines, stride, lines_per_band, last_column }
     }
 
     /// Roughly the nanoseconds that a sweep of one chain takes.
@@ -142,6 +150,9 @@ impl BySite {
         let (rest, other) = (&mut own[self.stride..], &*other);
         let update_band = |(band, (lines, coins)): (usize, (&mut [u64], &mut Coins))| {
             let first = 1 + band * self.lines_per_band;
+            if self.rows <= NARROW_ROWS {
+                return self.update_narrow(instructions, colour, first, lines, other, coins);
+            }
             dispatch!(instructions.level, simd => {
                 self.update_lines(simd, instructions, colour, first, lines, other, coins)
             })
@@ -155,11 +166,17 @@ impl BySite {
         occupied
     }
 
+    /// The bits of a line's lanes that hold sites.
+    #[inline(always)]
+    fn mask(&self, line: usize) -> u64 {
+        let (last_line, last_bit) = self.last_column;
+        u64::MAX.unbounded_shr(64 - last_bit as u32 - u32::from(line <= last_line))
+    }
+
     /// The line and bit of the last column, if it borders the first.
     #[inline(always)]
     fn seam(&self) -> Option<(usize, usize)> {
-        let last = self.columns - 1;
-        (self.wrap && self.columns > 2).then(|| (last % self.lines, last / self.lines))
+        (self.wrap && self.columns > 2).then_some(self.last_column)
     }
 
     #[inline(always)]
@@ -199,14 +216,11 @@ impl BySite {
         coins: &mut Coins,
     ) -> u64 {
         let seam = self.seam().map(|(line, _)| line);
-        let (shared_bits, longer_lines) = (self.columns / self.lines, self.columns % self.lines);
         let wraps = self.wrap && self.rows > 2;
         let mut occupied = Occupied::new(simd);
         for (line, own) in (first..).zip(lines.chunks_mut(self.stride)) {
             let first_row = (colour + line) % 2;
             let own = &mut own[..(self.rows - first_row).div_ceil(2)];
-            let bits = shared_bits + usize::from(line < longer_lines);
-            let mask = u64::MAX.unbounded_shr(64 - bits as u32);
             let here = (line + 1) * self.stride;
             let right = if seam == Some(line) { self.lines + 2 } else { line + 2 } * self.stride;
             let starts = [here - self.stride, right, here + first_row - 1, here + first_row];
@@ -218,7 +232,7 @@ impl BySite {
 
             let around = |side: usize| &other[starts[side]..][..own.len()];
             let around = [around(0), around(1), around(2), around(3)];
-            occupied.update(own, around, mask, instructions, coins);
+            occupied.update(own, around, self.mask(line), instructions, coins);
             if wraps && first_row == 0 {
                 occupied.evict(&mut own[0], last_row);
             }
@@ -229,124 +243,77 @@ impl BySite {
         }
         occupied.total()
     }
-}
 
-/// Updates lanes, and counts their occupied sites while they are in a register.
-struct Occupied<S: Simd> {
-    bytes: u8x64<S>,
-    /// How many more words `bytes` can count without overflow.
-    room: usize,
-    wide: u64,
-}
-
-impl<S: Simd> Occupied<S> {
-    const ROOM: usize = 31;
-
-    #[inline(always)]
-    fn new(simd: S) -> Self {
-        Self { bytes: u8x64::splat(simd, 0), room: Self::ROOM, wide: 0 }
-    }
-
-    #[inline(always)]
-    fn update(
-        &mut self,
-        own: &mut [u64],
-        around: [&[u64]; 4],
-        mask: u64,
+    /// [`Self::update_lines`] for lines so short that starting on each would be the main cost.
+    fn update_narrow(
+        &self,
         instructions: InstructionSet,
+        colour: usize,
+        mut line: usize,
+        mut lines: &mut [u64],
+        other: &[u64],
         coins: &mut Coins,
-    ) {
-        let simd = self.bytes.token();
-        let [a, b, c, d] = around;
-        let mut done = 0;
-        while own.len() - done >= Word::LANES {
-            let (own, around) =
-                (&mut own[done..], [&a[done..], &b[done..], &c[done..], &d[done..]]);
-            let wanted = own.len().min(Self::ROOM * Word::LANES);
-            if let Some(generator) = coins.fair_source() {
-                let mut lanes = generator.load(simd);
-                done += self.update_words(
-                    &mut own[..wanted],
-                    around,
-                    mask,
-                    #[inline(always)]
-                    |_| lanes.next(),
-                );
-                generator.store(lanes);
-                continue;
+    ) -> u64 {
+        let (mut occupied, mut heads) = (0, [0; NARROW_LANES]);
+        while !lines.is_empty() {
+            // The line of the last column is unlike the others, and those after it are shorter.
+            let alike = self.last_column.0.checked_sub(line).unwrap_or(usize::MAX);
+            let pairs = (alike.min(lines.len() / self.stride) / 2).min(NARROW_LANES / self.rows);
+            let (count, own) = ((2 * pairs).max(1), std::mem::take(&mut lines));
+            let (own, rest) = own.split_at_mut(count * self.stride);
+            occupied += dispatch!(instructions.level, simd => if pairs == 0 {
+                self.update_lines(simd, instructions, colour, line, own, other, coins)
+            } else {
+                let heads = &mut heads[..pairs * self.rows];
+                coins.fill(instructions, heads);
+                self.update_pairs(colour, line, own, other, heads)
+            });
+            (line, lines) = (line + count, rest);
+        }
+        occupied
+    }
+
+    /// Takes pairs of lines, each of which holds every row once, a row at a time.
+    #[inline(always)]
+    fn update_pairs(
+        &self,
+        colour: usize,
+        line: usize,
+        pairs: &mut [u64],
+        other: &[u64],
+        heads: &[u64],
+    ) -> u64 {
+        let (&Self { rows, stride, .. }, mask) = (self, self.mask(line));
+        let (empty, wraps) = (stride - 1, self.wrap && rows > 2);
+        let first_row = (colour + line) % 2;
+        let mut occupied = 0;
+        for row in 0..rows {
+            let second = (row + first_row) % 2;
+            let (own, head) =
+                (second * stride + row / 2, second * (rows - first_row).div_ceil(2) + row / 2);
+            // These count from the line before the pair, in the other colour.
+            let (left, right) = (own, own + 2 * stride);
+            let mut vertical = [own + stride + row % 2 - 1, own + stride + row % 2];
+            // Across an odd seam the first and last rows are neighbours of one colour.
+            let mut across = empty;
+            if wraps && (row == 0 || row == rows - 1) {
+                let opposite = second * stride + (rows - 1 - row) / 2;
+                match rows % 2 {
+                    0 => vertical[row % 2] = opposite + stride,
+                    _ => across = opposite,
+                }
             }
-            let heads = coins.take::<u64>(instructions, wanted);
-            let (own, words) = (&mut own[..heads.len()], heads.as_chunks().0);
-            let whole = self.update_words(
-                own,
-                around,
-                mask,
-                #[inline(always)]
-                |index| u64x8::load_array_ref(simd, &words[index]),
-            );
-            for (index, heads) in (whole..).zip(&heads[whole..]) {
-                self.update_lane(own, around, index, heads & mask);
+            let mut around = &other[line * stride..];
+            let (mut pairs, mut heads) = (&mut *pairs, heads);
+            while let Some(pair) = pairs.split_off_mut(..2 * stride) {
+                let near = &around[..4 * stride];
+                let blocked = near[left] | near[right] | near[vertical[0]] | near[vertical[1]];
+                pair[own] = heads[..rows][head] & mask & !(blocked | pair[across]);
+                occupied += u64::from(pair[own].count_ones());
+                (around, heads) = (&around[2 * stride..], &heads[rows..]);
             }
-            done += heads.len();
         }
-        for index in done..own.len() {
-            self.update_lane(own, around, index, coins.take::<u64>(instructions, 1)[0] & mask);
-        }
-    }
-
-    #[inline(always)]
-    fn update_lane(
-        &mut self,
-        own: &mut [u64],
-        [a, b, c, d]: [&[u64]; 4],
-        index: usize,
-        heads: u64,
-    ) {
-        own[index] = heads & !(a[index] | b[index] | c[index] | d[index]);
-        self.wide = self.wide.wrapping_add(own[index].count_ones().into());
-    }
-
-    /// Updates the whole words at the start of `own`, and returns how many lanes those are.
-    #[inline(always)]
-    fn update_words(
-        &mut self,
-        own: &mut [u64],
-        around: [&[u64]; 4],
-        mask: u64,
-        mut heads: impl FnMut(usize) -> u64x8<S>,
-    ) -> usize {
-        let simd = self.bytes.token();
-        let words = own.as_chunks_mut::<{ Word::LANES }>().0;
-        let count = words.len();
-        if count > self.room {
-            *self = Self { wide: self.total(), ..Self::new(simd) };
-        }
-        self.room -= count;
-        let whole = |side: usize| -> &[[u64; Word::LANES]] { &around[side].as_chunks().0[..count] };
-        let (a, b, c, d) = (whole(0), whole(1), whole(2), whole(3));
-        for index in 0..count {
-            let blocked = u64x8::load_array_ref(simd, &a[index])
-                | u64x8::load_array_ref(simd, &b[index])
-                | u64x8::load_array_ref(simd, &c[index])
-                | u64x8::load_array_ref(simd, &d[index]);
-            let new = heads(index) & mask & !blocked;
-            new.store_array(&mut words[index]);
-            self.bytes += new.bitcast::<u8x64<S>>().count_ones();
-        }
-        count * Word::LANES
-    }
-
-    #[inline(always)]
-    fn evict(&mut self, lane: &mut u64, blocked: u64) {
-        self.wide = self.wide.wrapping_sub((*lane & blocked).count_ones().into());
-        *lane &= !blocked;
-    }
-
-    #[inline(always)]
-    fn total(&self) -> u64 {
-        self.wide.wrapping_add(
-            self.bytes.pairwise_widening_add().pairwise_widening_add().reduce_sum().into(),
-        )
+        occupied
     }
 }
 

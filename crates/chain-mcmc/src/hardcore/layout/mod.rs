@@ -1,7 +1,10 @@
 //! The choice between the two ways of packing chains into words, and what they have in common.
 
+mod band;
 mod by_chain;
 mod by_site;
+mod cell;
+mod line;
 #[cfg(test)]
 mod tests;
 
@@ -11,10 +14,10 @@ use chain_graph::Lattice;
 use rand::Rng;
 
 use self::by_chain::ByChain;
-pub(super) use self::by_chain::{Cell, with_cell};
 use self::by_site::BySite;
+pub(super) use self::cell::{Cell, with_cell};
 use super::{Configuration, Fugacity, Graph};
-use crate::packed::{Chance, Coins, InstructionSet, Word, bit};
+use crate::packed::{Chance, Coins, InstructionSet, Word};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -25,7 +28,9 @@ pub(super) enum Layout {
 
 impl Layout {
     /// The faster layout for this many chains, with the nanoseconds that a sweep of one state takes.
-    /// The choice depends on the arguments alone, so it is the same on every machine.
+    ///
+    /// The costs fix the layout and the length of a run, and so what a seed produces and what a
+    /// checkpoint holds. They depend on the arguments alone, and must not follow the kernels' tuning.
     pub(super) fn choose(graph: &Graph, fugacity: Fugacity, chains: usize) -> Result<(Self, u64)> {
         let Some(lattice) = graph.lattice() else { return Self::by_chain(graph, fugacity, chains) };
         let (by_site, cell_bits) =
@@ -115,28 +120,14 @@ impl Layout {
 
     pub(super) fn configuration(
         &self,
-        vertices: usize,
+        instructions: InstructionSet,
         words: &[Word],
-        chain: usize,
-    ) -> Result<Configuration> {
-        self.read(vertices, words, self.cell_bits(), chain)
-    }
-
-    /// Reads one chain from cells that are `stride` bits apart.
-    pub(super) fn read(
-        &self,
-        vertices: usize,
-        words: &[Word],
-        stride: usize,
         chain: usize,
     ) -> Result<Configuration> {
         match self {
             Self::BySite(layout) => layout.configuration(words),
             Self::ByChain(layout) => {
-                let offset = layout.bit_of(chain);
-                Configuration::from_fn(vertices, |vertex| {
-                    bit(words, layout.place(vertex) * stride + offset)
-                })
+                Ok(layout.configurations(instructions, words, 1, chain..chain + 1)?.remove(0))
             }
         }
     }

@@ -4,6 +4,7 @@ use chain_graph::Network;
 use rand::RngExt;
 
 use super::*;
+use crate::packed::bit;
 
 /// Sweeps three times. `replay` takes a sweep's coins as the layout does, for each chain and vertex.
 fn assert_matches_scalar(
@@ -36,7 +37,7 @@ fn assert_matches_scalar(
             layout.sweep_and_count(instructions, &mut words, &mut coins, [&mut even, &mut odd]);
         }
         for (chain, expected) in scalar.iter().enumerate() {
-            let found = layout.configuration(graph.vertices(), &words, chain).unwrap();
+            let found = layout.configuration(instructions, &words, chain).unwrap();
             assert!(
                 found == *expected && found.is_feasible(graph),
                 "{:?}, {instructions}",
@@ -82,6 +83,19 @@ fn by_site_matches_at_awkward_sizes() {
             }
         }
     }
+}
+
+#[test]
+fn by_site_matches_on_narrow_lattices() {
+    for rows in 1..=15 {
+        for columns in [1000, 1407, 3002] {
+            check_by_site(Lattice::grid(rows, columns), false, 1.0);
+            check_by_site(Lattice::torus(rows, columns), false, 2.5);
+        }
+    }
+    let banded = Lattice::torus(1, 2_100_001);
+    assert!(BySite::oriented(banded, false).bands() > 1);
+    check_by_site(banded, false, 1.0);
 }
 
 #[test]

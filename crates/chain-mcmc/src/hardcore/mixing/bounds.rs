@@ -21,6 +21,7 @@ const LOWER_WORK: f64 = 2e10;
 /// Bounds from simulation on the mixing time: the least time at which the total variation distance
 /// to the model is at most ε, from the worst start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct MixingBounds {
     /// The mixing time is at least this.
@@ -132,10 +133,13 @@ impl<P: Process> Trials<'_, P> {
         let needed = least_significant(chains, 1.0 - (1.0 - distance.min(1.0)).powi(2) / 2.0);
 
         let seed = rng.next_u64();
-        let start =
-            |index: usize| self.process.start_on(1 - index / groups, stream(seed, index as u64));
-        let mut states =
-            (0..starts * groups).into_par_iter().map(start).collect::<Result<Vec<_>>>()?;
+        let mut states = Vec::new();
+        for side in [1, 0].into_iter().take(starts) {
+            states.extend(vec![self.process.start_on(side, stream(seed, 0))?; groups]);
+        }
+        for (state, index) in states.iter_mut().zip(0..) {
+            self.process.reseed(state, stream(seed, index));
+        }
         let affordable = (LOWER_WORK / (self.process.step_cost() * states.len() as f64)) as u64;
         let last = affordable.min(upper.unwrap_or(u64::MAX));
         let (mut time, mut lower) = (0, u64::from(self.epsilon < 0.5));

@@ -4,13 +4,14 @@ use chain_core::{Progress, memory};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::hardcore::bracket::BracketSweep;
-use crate::hardcore::textbook::Moves;
+use crate::hardcore::moves::Moves;
+use crate::hardcore::neighbourhood::{Neighbourhood, with_neighbourhood};
 use crate::packed::{Coins, InstructionSet, Word};
 use crate::{Kernel, Result, Textbook, TextbookState};
 
 pub(super) trait Process: Sync {
     /// Independent chains that move together.
-    type Group: Send;
+    type Group: Clone + Send;
 
     /// How many chains a group has.
     fn width(&self) -> usize;
@@ -33,6 +34,9 @@ pub(super) trait Process: Sync {
 
     /// Chains that all have as much of one side occupied as a single pass can occupy.
     fn start_on(&self, side: usize, rng: Xoshiro256PlusPlus) -> Result<Self::Group>;
+
+    /// Gives a group other random numbers.
+    fn reseed(&self, group: &mut Self::Group, rng: Xoshiro256PlusPlus);
 
     /// Takes at least one step. Returns each chain's count on side 0 less its count on side 1.
     fn imbalances_after(&self, group: &mut Self::Group, steps: u64) -> Vec<f64>;
@@ -70,6 +74,10 @@ impl Process for BracketSweep {
         let mut words = memory::zeroed(self.layout.words())?;
         self.layout.fill_side(self.instructions, &mut words, side);
         Ok((words, self.layout.coins(self.chance, &mut rng)))
+    }
+
+    fn reseed(&self, (_, coins): &mut Self::Group, mut rng: Xoshiro256PlusPlus) {
+        *coins = self.layout.coins(self.chance, &mut rng);
     }
 
     fn imbalances_after(&self, (words, coins): &mut Self::Group, steps: u64) -> Vec<f64> {
@@ -118,14 +126,23 @@ impl Process for Textbook {
         let (mut moves, instructions) = (Moves::new(&self.model, rng), InstructionSet::default());
         let (mut steps, mut open, mut time) = (0, graph.vertices(), None);
         while time.is_none() && steps < limit {
-            moves.play(instructions, graph, (1 + steps / 8).min(limit - steps), |vertex, heads| {
-                let around =
-                    graph.fold_neighbours(vertex, 0, |around, other| around | bracket[other]);
-                let new = u8::from(heads) * (!(around >> 1 | around << 1) & (SURELY | MAYBE));
-                open = open + usize::from(new == MAYBE) - usize::from(bracket[vertex] == MAYBE);
-                bracket[vertex] = new;
-                steps += 1;
-                time = time.or((open == 0).then_some(steps));
+            moves.play(instructions, graph, (1 + steps / 8).min(limit - steps), |moves| {
+                let (bracket, mut still_open) = (&mut bracket[..], open);
+                with_neighbourhood!(graph, graph => {
+                    for (step, &(vertex, heads)) in (steps + 1..).zip(moves) {
+                        let (_, around) = graph.around(vertex, |other| bracket[other]);
+                        let free = !(around >> 1 | around << 1) & (SURELY | MAYBE);
+                        let new = u8::from(heads) * free;
+                        still_open += usize::from(new == MAYBE);
+                        still_open -= usize::from(bracket[vertex] == MAYBE);
+                        bracket[vertex] = new;
+                        if still_open == 0 {
+                            time = time.or(Some(step));
+                            break;
+                        }
+                    }
+                });
+                (steps, open) = (steps + moves.len() as u64, still_open);
             });
             progress.report(0.0)?;
         }
@@ -134,6 +151,10 @@ impl Process for Textbook {
 
     fn start_on(&self, side: usize, rng: Xoshiro256PlusPlus) -> Result<TextbookState> {
         self.start_on(side, rng)
+    }
+
+    fn reseed(&self, state: &mut TextbookState, rng: Xoshiro256PlusPlus) {
+        state.moves = Moves::new(&self.model, rng);
     }
 
     fn imbalances_after(&self, state: &mut TextbookState, steps: u64) -> Vec<f64> {

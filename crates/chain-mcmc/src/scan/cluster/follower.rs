@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 
@@ -14,6 +14,12 @@ use crate::{HardCoreKernel, Result, ScanPlan};
 /// which waits for every follower to call one of its methods.
 pub struct Follower {
     link: Box<dyn Link>,
+}
+
+impl fmt::Debug for Follower {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Follower").finish_non_exhaustive()
+    }
 }
 
 impl Follower {

@@ -1,5 +1,5 @@
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
 use chain_core::{Cancelled, Progress};
 use rayon::Scope;
@@ -25,7 +25,13 @@ pub struct Leader {
     carriage: Duration,
 }
 
-#[derive(Clone, Copy, Default)]
+impl fmt::Debug for Leader {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Leader").field("members", &self.members).finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
 struct Member {
     threads: usize,
     loans: usize,
