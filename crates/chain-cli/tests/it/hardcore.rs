@@ -56,6 +56,36 @@ fn the_trace_averages_to_the_estimate() {
     assert_close(&found["density"]["mean"], densities.sum::<f64>() / 2000.0);
 }
 
+/// The red, green and blue of each pixel, and the length of a line.
+fn read_png(folder: &Folder, name: &str) -> (Vec<u8>, usize) {
+    let file = std::io::BufReader::new(std::fs::File::open(folder.path(name)).unwrap());
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().unwrap();
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+    let line = reader.next_frame(&mut pixels).unwrap().line_size;
+    (pixels, line)
+}
+
+#[test]
+fn a_large_picture_shows_the_mean_colour_of_each_square() {
+    let (folder, command) = (Folder::new(), "hardcore sample grid:4x5000 --seed 1");
+    for format in ["npy", "png"] {
+        folder.text(&format!("{command} -o s.{format}"));
+    }
+    let (npy, (pixels, _)) =
+        (std::fs::read(folder.path("s.npy")).unwrap(), read_png(&folder, "s.png"));
+    let bits = &npy[npy.len() - 20_000..];
+    assert_eq!(pixels.len(), 3 * 5000);
+    for (square, pixel) in pixels.chunks(3).enumerate() {
+        let corner = square / 2500 * 10_000 + square % 2500 * 2;
+        let [even, odd] = [[0, 5001], [1, 5000]].map(|[a, b]| bits[corner + a] + bits[corner + b]);
+        let red = 236.0 - 118.0 * f64::from(even) - 11.5 * f64::from(odd);
+        // A tint is rounded to a fifteenth.
+        assert!((f64::from(pixel[0]) - red).abs() <= 236.0 / 30.0 + 0.5, "square {square}");
+    }
+}
+
 #[test]
 fn every_format_holds_the_same_samples() {
     let (folder, command) = (Folder::new(), "hardcore sample grid:3x4 --samples 4 --seed 1");
@@ -78,10 +108,7 @@ fn every_format_holds_the_same_samples() {
         bits.iter().filter(|&&bit| bit == 1).count()
     );
 
-    let file = std::io::BufReader::new(std::fs::File::open(folder.path("s.png")).unwrap());
-    let mut reader = png::Decoder::new(file).read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    let line = reader.next_frame(&mut pixels).unwrap().line_size;
+    let (pixels, line) = read_png(&folder, "s.png");
     for (vertex, &bit) in bits[..12].iter().enumerate() {
         let (row, column) = (vertex / 4, vertex % 4);
         let red = if bit == 0 { 236 } else { [0, 213][(row + column) % 2] };

@@ -2,6 +2,7 @@
 
 mod count;
 mod device;
+mod digits;
 mod matrix;
 mod mixing;
 mod options;

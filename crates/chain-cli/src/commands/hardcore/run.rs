@@ -7,7 +7,7 @@ use chain_io::{CsvWriter, write_file};
 use chain_mcmc::{HardCore, HardCoreKernel, Report, Run, Settings, Watch};
 
 use super::options::{CANNOT_RUN, KernelUser, Portable, RunOptions};
-use super::{ModelArgs, picture, report, sample};
+use super::{ModelArgs, digits, picture, report};
 use crate::output::progress::with_bar;
 use crate::output::target::Target;
 use crate::session::{Outcome, Session};
@@ -95,7 +95,7 @@ fn simulate<K: HardCoreKernel>(
             let state = run.jobs()[0].state().context("the run has no chains")?;
             let last = [kernel.configuration(state, 0)?];
             match target.format {
-                "npy" => sample::write_npy(&target, &[last[0].vertices()], &last)?,
+                "npy" => digits::write_npy(&target, &[last[0].vertices()], &last)?,
                 _ => picture::write(&target, kernel.model().graph(), &last)?,
             }
         }

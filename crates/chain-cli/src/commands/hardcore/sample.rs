@@ -2,20 +2,15 @@
 
 use anyhow::{Context, Result};
 use chain_core::States;
-use chain_io::{CsvWriter, NpyWriter, write_file};
 use chain_mcmc::{Configuration, Error, ExactSampler};
 
-use super::{ModelArgs, picture};
+use super::{ModelArgs, digits, picture};
 use crate::arguments::{SeedArgs, positive_count};
 use crate::output::json::{list, names};
 use crate::output::progress::with_bar;
 use crate::output::report::{Cell, Report};
-use crate::output::target::Target;
 use crate::output::text::{plural, some_states};
 use crate::session::{Outcome, Session};
-
-/// Values go to an .npy file this many at a time.
-const CHUNK: usize = 1 << 16;
 
 /// Draw independent configurations from exactly the model's distribution
 ///
@@ -65,8 +60,8 @@ pub fn run(args: Args, session: &mut Session) -> Result<Outcome> {
     let states = graph.states();
     if let (Some(target), Some(samples)) = (&target, &samples) {
         match target.format {
-            "npy" => write_npy(target, &[count, graph.vertices()], samples)?,
-            "csv" => write_csv(target, &states, samples)?,
+            "npy" => digits::write_npy(target, &[count, graph.vertices()], samples)?,
+            "csv" => digits::write_csv(target, &states, samples)?,
             _ => {
                 let shown = picture::most_shown(graph).min(count);
                 picture::write(target, graph, &samples[..shown])?;
@@ -114,40 +109,4 @@ fn describe(report: &mut Report, states: &States, samples: &[Configuration], see
         vec![Cell::whole(index as u64), Cell::whole(size as u64), Cell::text(vertices)]
     };
     report.table(&["sample", "size", "occupied vertices"], samples.iter().enumerate().map(row));
-}
-
-/// Writes a byte, 0 or 1, for each vertex of each configuration.
-pub fn write_npy(target: &Target, shape: &[usize], configurations: &[Configuration]) -> Result<()> {
-    Ok(write_file(&target.path, |out| {
-        let (mut npy, mut bytes) = (NpyWriter::new(out, shape)?, Vec::new());
-        for configuration in configurations {
-            for first in (0..configuration.vertices()).step_by(CHUNK) {
-                let vertices = first..configuration.vertices().min(first + CHUNK);
-                bytes.extend(vertices.map(|vertex| u8::from(configuration.is_occupied(vertex))));
-                if bytes.len() >= CHUNK {
-                    npy.write(&bytes)?;
-                    bytes.clear();
-                }
-            }
-        }
-        npy.write(&bytes)?;
-        npy.finish().map(drop)
-    })?)
-}
-
-fn write_csv(target: &Target, states: &States, samples: &[Configuration]) -> Result<()> {
-    Ok(write_file(&target.path, |out| {
-        let mut csv = CsvWriter::new(out);
-        for vertex in 0..states.len() {
-            csv.state(states, vertex);
-        }
-        csv.end_row()?;
-        for sample in samples {
-            for vertex in 0..states.len() {
-                csv.integer(sample.is_occupied(vertex).into());
-            }
-            csv.end_row()?;
-        }
-        csv.finish()
-    })?)
 }
