@@ -5,6 +5,7 @@
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use chain_graph::Network;
@@ -84,21 +85,26 @@ fn shapes(criterion: &mut Criterion) {
     let lattices = [
         ("torus:16x16", 512),
         ("grid:17x23", 1024),
-        ("torus:64x64", 4),
+        ("torus:64x64", 8),
         ("torus:64x64", 512),
         ("torus:99x99", 512),
         ("grid:200x300", 512),
         ("torus:16x20000", 512),
+        ("torus:30x100000", 8),
+        ("grid:4x100000", 8),
+        ("cycle:1000000", 8),
         ("torus:1001x1001", 1),
         ("grid:8192x8192", 1),
     ];
-    for (name, chains) in lattices {
-        let kernel = Sweep::with_chains(&model(name.parse().unwrap(), 1.0), chains).unwrap();
-        time_sweeps(&mut group, format!("{name} in {chains} chains"), &kernel, 1);
-    }
-    for (vertices, chains) in [(100_000, 512), (1_000_000, 8)] {
-        let kernel = Sweep::with_chains(&model(random_regular(vertices), 1.0), chains).unwrap();
-        time_sweeps(&mut group, format!("regular:{vertices} in {chains} chains"), &kernel, 1);
+    let lattices = lattices.map(|(name, chains)| (name.to_owned(), name.parse().unwrap(), chains));
+    let networks = [(100_000, 512), (100_000, 8), (1_000_000, 8)].map(|(vertices, chains)| {
+        (format!("regular:{vertices}"), random_regular(vertices), chains)
+    });
+    for (name, graph, chains) in lattices.into_iter().chain(networks) {
+        for fugacity in [1.0, 3.0] {
+            let kernel = Sweep::with_chains(&model(graph.clone(), fugacity), chains).unwrap();
+            time_sweeps(&mut group, format!("{name} in {chains} chains at {fugacity}"), &kernel, 1);
+        }
     }
     let torus = model("torus:256x256".parse().unwrap(), 1.0);
     let watch = Watch { marginals: true, ..Watch::default() };
@@ -108,7 +114,58 @@ fn shapes(criterion: &mut Criterion) {
         &Sweep::new(&torus).unwrap().watching(watch),
         1,
     );
-    time_sweeps(&mut group, "torus:256x256 by the textbook".into(), &Textbook::new(&torus), 1);
+    for (name, graph) in [
+        ("torus:256x256", torus.graph().clone()),
+        ("cycle:10000", "cycle:10000".parse().unwrap()),
+        ("regular:10000", random_regular(10_000)),
+    ] {
+        let kernel = Textbook::new(&model(graph, 1.0));
+        time_sweeps(&mut group, format!("{name} by the textbook"), &kernel, 1);
+    }
+}
+
+/// What limits a general graph: the reads of a sweep in eight chains, with no coins or counts.
+fn bare_reads(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("bare-reads");
+    let mut rng = chain_core::stream(1, 0);
+    for vertices in [100_000, 1_000_000] {
+        // A class reads only the others, which hold about three quarters of the vertices.
+        let others = vec![1_u8; vertices / 4 * 3];
+        let mut other = |()| rng.random_range(0..others.len() as u32);
+        let neighbours: Vec<_> = (0..vertices).map(|_| [(); 4].map(&mut other)).collect();
+        let mut cells = vec![0; vertices];
+        group.throughput(Throughput::Elements(8 * vertices as u64));
+        group.bench_function(format!("regular:{vertices} in 8 chains"), |bencher| {
+            bencher.iter(|| {
+                for (cell, around) in black_box(&mut cells).iter_mut().zip(&neighbours) {
+                    *cell = around.iter().fold(0, |union, &other| union | others[other as usize]);
+                }
+            });
+        });
+    }
+}
+
+/// What limits threads that share a state: a cache line's trip to another core and back.
+fn time_round_trip(group: &mut BenchmarkGroup<WallTime>, name: String) {
+    group.throughput(Throughput::Elements(1));
+    group.bench_function(name, |bencher| {
+        bencher.iter_custom(|trips| {
+            let (turn, started) = (AtomicU64::new(0), Instant::now());
+            let play = |first: u64| {
+                for own in (first..2 * trips).step_by(2) {
+                    while turn.load(Ordering::Acquire) != own {
+                        std::hint::spin_loop();
+                    }
+                    turn.store(own + 1, Ordering::Release);
+                }
+            };
+            std::thread::scope(|scope| {
+                scope.spawn(|| play(1));
+                play(0);
+            });
+            started.elapsed()
+        });
+    });
 }
 
 fn threads(criterion: &mut Criterion) {
@@ -118,6 +175,9 @@ fn threads(criterion: &mut Criterion) {
         named("torus:1024x1024", 4),
         named("torus:8192x8192", 1),
         ("regular:100000", random_regular(100_000), 512),
+        ("regular:100000", random_regular(100_000), 1024),
+        ("regular:60000", random_regular(60_000), 64),
+        ("regular:1000000", random_regular(1_000_000), 8),
     ] {
         let kernel = Sweep::with_chains(&model(graph, 1.0), chains).unwrap();
         for threads in [1, 2] {
@@ -128,6 +188,8 @@ fn threads(criterion: &mut Criterion) {
                 threads,
             );
         }
+        // Each time, as a virtual machine's cores are moved about.
+        time_round_trip(&mut group, format!("round trip after {name} in {chains} chains"));
     }
 }
 
@@ -146,6 +208,6 @@ fn diagnostics(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(150)).measurement_time(Duration::from_millis(500));
-    targets = against_the_generator, shapes, threads, diagnostics
+    targets = against_the_generator, shapes, bare_reads, threads, diagnostics
 }
 criterion_main!(benches);
