@@ -47,11 +47,11 @@ impl Session {
         if common.output.is_some() || has_checkpoint {
             interrupt::watch().context("cannot watch for Ctrl-C")?;
         }
-        if let Some(threads) = common.threads {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-            pool.build_global()
-                .map_err(|error| anyhow!("cannot start {threads} threads: {error}"))?;
-        }
+        // Left to start itself, the pool would panic where threads or memory are rationed.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(common.threads.unwrap_or(0));
+        pool.build_global().map_err(|error| {
+            anyhow!("cannot start the threads: {error}; --threads N asks for fewer")
+        })?;
         let modified_before = common.output.as_deref().and_then(modified);
         Ok(Self { common, notices: Vec::new(), can_write_rows: false, modified_before })
     }

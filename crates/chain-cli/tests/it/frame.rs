@@ -93,3 +93,12 @@ fn running_out_of_memory_is_an_error_wherever_it_happens() {
     assert_eq!(statuses, [Some(0), Some(1)].into());
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 2);
 }
+
+#[test]
+fn threads_that_cannot_be_had_are_an_error() {
+    let (folder, no_such_stack) = (Folder::new(), (1u64 << 60).to_string());
+    let output =
+        folder.command("classes path:3").env("RUST_MIN_STACK", no_such_stack).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--threads"));
+}
