@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use chain_core::States;
 
-use super::layout::TablePlan;
+use super::table_plan::TablePlan;
 use super::{Cell, Head, Kind, Records};
 use crate::entries::Entries;
 use crate::limits::make_room;

@@ -1,7 +1,7 @@
 //! Lists of transitions or edges: from, to, and perhaps a number.
 
 use super::head::is_textual;
-use super::layout::ListPlan;
+use super::list_plan::ListPlan;
 use super::vocabulary::is_total;
 use super::{Cell, Head, Kind, Records};
 use crate::entries::Entries;

@@ -4,7 +4,7 @@ use chain_core::States;
 
 use super::Head;
 use super::grid::{Grid, not_square};
-use super::layout::TablePlan;
+use super::table_plan::TablePlan;
 use super::totals::{self, Margin};
 use crate::listing::Listing;
 use crate::text::{NameTable, Text};
