@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use chain_core::{Distribution, Weights, memory};
 
 use crate::error::check_length;
-use crate::linear::{self, Sweeps, System};
+use crate::linear::{self, Sweeps};
 use crate::passage::{Passage, spare_tolerance};
 use crate::{Accuracy, Error, Method, Solver, Stationary};
 
@@ -49,15 +49,13 @@ impl Solver<'_> {
         let (mut ranks, mut accuracy) =
             (Vec::new(), Accuracy { method: Method::Sweeps, error_bound: f64::INFINITY });
         if self.only.map_or(states > linear::MODERATE, |method| method == Method::Sweeps) {
-            ranks = [restart, &[0.0; 2][..size - states]].concat();
-            ranks[size - 1] = 1.0 - damping;
-            let sweeps = Sweeps::new(&System::closed(Cow::Borrowed(&weights)))?;
+            let start = |state: usize| restart.get(state).copied().unwrap_or(1.0 - damping);
+            let mut sweeps = Sweeps::new(&weights, start)?;
             let until_a_jump = (size - states) as f64 / (1.0 - damping) + 1.0;
             let solver = Solver { tolerance: spare_tolerance(&part, size, 0.0), ..part };
-            accuracy.error_bound = linear::in_pool(size, || {
-                sweeps.converge_knowing(&solver, &mut ranks, until_a_jump)
-            })?;
-            accuracy = accuracy.rounded(size);
+            accuracy.error_bound =
+                linear::in_pool(size, || sweeps.converge_knowing(&solver, until_a_jump))?;
+            (ranks, accuracy) = (sweeps.into_weights(), accuracy.rounded(size));
         }
         if accuracy.error_bound > part.tolerance {
             let stationary = part

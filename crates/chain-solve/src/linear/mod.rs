@@ -6,6 +6,8 @@ mod scalar;
 mod sweeps;
 mod system;
 
+use rayon::prelude::*;
+
 use self::elimination::Plan;
 pub(crate) use self::elimination::Tiny;
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
@@ -161,7 +163,16 @@ impl Choice<'_> {
                 Ok(Potentials::stationary(&system.weights, solver.tolerance, &mut columns[0]))
             }
             (Method::Sweeps, Task::Stationary { relative: false }) => {
-                sweeps::stationary(solver, system, &mut columns[0])
+                in_pool(system.size(), || {
+                    let mut sweeps = Sweeps::new(&system.weights, |_| 1.0)?;
+                    let bound = sweeps.converge(solver)?;
+                    if bound <= solver.tolerance {
+                        let weights = sweeps.into_weights();
+                        let states = columns[0].par_iter_mut().zip(weights).with_min_len(1 << 16);
+                        states.for_each(|(entry, weight)| *entry = weight.into());
+                    }
+                    Ok(bound)
+                })
             }
             (Method::Multilevel, _) => multilevel::solve(solver, system, task, columns),
             (Method::DenseElimination | Method::SparseElimination, _) => {

@@ -19,7 +19,7 @@ use qd::Quad;
 use self::hierarchy::Hierarchy;
 use self::refine::{Goal, Refiner};
 use super::scalar::Signed;
-use super::sweeps::{self, in_pool};
+use super::sweeps::in_pool;
 use super::{Attempt, Side, Sweeps, System, Task};
 use crate::wide::Wide;
 use crate::{Error, Solver};
@@ -95,15 +95,11 @@ impl<'a> Weighted<'a> {
         if matches!(task, Task::Stationary { relative: false }) {
             return Ok(false);
         }
-        let (solver, mut found) =
-            (Solver { tolerance: 1e-6, ..*self.solver }, memory::zeroed(self.weights.len())?);
-        self.mixes_fast = sweeps::stationary(
-            &solver,
-            &System::closed(Cow::Borrowed(&self.system.weights)),
-            &mut found,
-        )? <= solver.tolerance;
+        let solver = Solver { tolerance: 1e-6, ..*self.solver };
+        let mut sweeps = Sweeps::new(&self.system.weights, |_| 1.0)?;
+        self.mixes_fast = sweeps.converge(&solver)? <= solver.tolerance;
         if self.mixes_fast {
-            self.weights = found.into_iter().map(Wide::narrow).collect();
+            self.weights = sweeps.into_weights();
             self.rescale();
         }
         Ok(self.mixes_fast)
@@ -114,7 +110,9 @@ impl<'a> Weighted<'a> {
         let closed = System::closed(Cow::Borrowed(&self.system.weights));
         self.mixes_fast = false;
         if rough {
-            Sweeps::new(&closed)?.smooth(&mut self.weights, 4);
+            let mut sweeps = Sweeps::new(&closed.weights, |_| 1.0)?;
+            sweeps.smooth(4);
+            self.weights = sweeps.into_weights();
             self.rescale();
         }
         let Some(hierarchy) = Hierarchy::new(&closed, &self.weights, Side::Left, false)? else {
