@@ -1,4 +1,5 @@
 use chain_core::{Chain, Distribution, memory};
+use rayon::prelude::*;
 
 use crate::error::{check_length, check_rewards};
 use crate::linear::{self, Cutter, Task, Tiny};
@@ -135,7 +136,12 @@ impl Solver<'_> {
         let (mut starts, mut states, mut probabilities) = (vec![0], Vec::new(), Vec::new());
         let accuracy = self.each_closed(passage, false, |members, weights, total| {
             states.extend_from_slice(members);
-            probabilities.extend(weights.iter().map(|&weight| (weight / total).narrow()));
+            let share = |&weight: &Wide| (weight / total).narrow();
+            if weights.len() < 1 << 17 {
+                probabilities.extend(weights.iter().map(share));
+            } else {
+                probabilities.par_extend(weights.par_iter().map(share));
+            }
             starts.push(states.len());
             Ok(())
         })?;

@@ -89,7 +89,15 @@ impl Wide {
     pub fn sum(values: &[Self]) -> Self {
         match values.len() {
             ..=32 => values.iter().fold(Self::ZERO, |sum, &value| sum + value),
-            len => Self::sum(&values[..len / 2]) + Self::sum(&values[len / 2..]),
+            len => {
+                let (front, back) = values.split_at(len / 2);
+                let (front, back) = if len < 1 << 17 {
+                    (Self::sum(front), Self::sum(back))
+                } else {
+                    rayon::join(|| Self::sum(front), || Self::sum(back))
+                };
+                front + back
+            }
         }
     }
 }

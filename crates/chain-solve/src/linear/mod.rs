@@ -6,6 +6,7 @@ mod scalar;
 mod sweeps;
 mod system;
 
+use chain_core::Weights;
 use rayon::prelude::*;
 
 use self::elimination::Plan;
@@ -211,18 +212,18 @@ pub(crate) fn is_thin(system: &System<'_>) -> bool {
         ((0.1 * CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
     system.is_flat()
         || system.layers(0, widest).widest() <= widest
-        || cycle_count(system) < MODERATE * 4
+        || is_nearly_a_tree(&system.weights)
 }
 
-/// About how many edges a spanning tree would leave out, if every transition has its reverse.
-fn cycle_count(system: &System<'_>) -> usize {
-    let (size, entries) = (system.size(), system.weights.stored_count());
-    if entries > 3 * size + MODERATE * 8 {
-        return entries;
-    }
-    let edges = system
-        .weights
-        .entries()
-        .filter(|&(from, to, _)| from < to || system.weights.row(to).get(from) == 0.0);
-    edges.count().saturating_sub(size)
+/// Whether a spanning tree would leave out only a few thousand edges.
+fn is_nearly_a_tree(weights: &Weights) -> bool {
+    let most_edges = weights.size() + 4 * MODERATE;
+    let count = |wanted: &(dyn Fn(usize, usize) -> bool + Sync)| {
+        let in_row = |from| weights.row(from).iter().filter(|entry| wanted(from, entry.0)).count();
+        weights.par_states().map(in_row).sum::<usize>()
+    };
+    // Each edge has at most two transitions, and each state one loop. The cheaper counts come first.
+    weights.stored_count() < 2 * most_edges + weights.size()
+        && count(&|from, to| from != to) < 2 * most_edges
+        && count(&|from, to| from < to || weights.row(to).get(from) == 0.0) < most_edges
 }

@@ -22,8 +22,7 @@ const PATIENCE: usize = 500;
 const ROUND: usize = 24;
 /// By how much a round may hope to reduce the change.
 const REACH: f64 = 1e-6;
-/// Rough sweeps drop smaller chances and flows, so that no product is subnormal and slow.
-const LEAST_CHANCE: f64 = 1e-13;
+/// Rough sweeps drop smaller flows, so that no product is subnormal and slow.
 const LEAST_FLOW: f32 = 1e-24;
 /// States for each task of a plain pass.
 const PASS: usize = 1 << 14;
@@ -77,18 +76,18 @@ impl Sweeps {
     /// Sweeps until the L1 error of the distribution is within the tolerance, where one state is
     /// reached from any other in at most `steps` expected steps. Returns the bound.
     pub fn converge_knowing(&mut self, solver: &Solver<'_>, steps: f64) -> Attempt {
-        let (chances, mut room) = (self.rough_chances()?, memory::zeroed(self.flows.len())?);
+        let mut room = memory::zeroed(self.flows.len())?;
         // The change bounds the residual, each unit of which lingers until that state.
         let bound =
             |change: Norms, mass: f64| 2.0 * steps * (change.l1 / mass + 4.0 * f64::EPSILON);
-        self.converge_within(solver, &chances, &mut room, 1.0, bound)
+        self.converge_within(solver, &mut room, 1.0, bound)
     }
 
     /// The same for any chain, if probes show that it mixes fast.
     pub fn converge(&mut self, solver: &Solver<'_>) -> Attempt {
-        let (size, chances) = (self.flows.len(), self.rough_chances()?);
+        let size = self.flows.len();
         let mut lanes = probes::random(size)?;
-        let Some(decay) = self.probe(solver, &chances, &mut lanes)? else {
+        let Some(decay) = self.probe(solver, &mut lanes)? else {
             return Ok(f64::INFINITY);
         };
         let longest = self.tiles.holding.iter().fold(0.0, |most: f64, &time| most.max(time));
@@ -98,7 +97,7 @@ impl Sweeps {
             (decay.period * STAGES) as f64 * (later + 8.0 * f64::EPSILON)
         };
         let room = &mut lanes.as_flattened_mut().as_chunks_mut().0[..size];
-        self.converge_within(solver, &chances, room, decay.rate, bound)
+        self.converge_within(solver, room, decay.rate, bound)
     }
 
     /// Runs rounds until the `bound` for an exact sweep's change and mass is within the tolerance.
@@ -106,7 +105,6 @@ impl Sweeps {
     fn converge_within(
         &mut self,
         solver: &Solver<'_>,
-        chances: &[f32],
         changes: &mut [[f32; 1]],
         mut rate: f64,
         bound: impl Fn(Norms, f64) -> f64,
@@ -128,7 +126,7 @@ impl Sweeps {
                 if last * rate.min(1.0) <= goal {
                     break;
                 }
-                let before = std::mem::replace(&mut last, self.rough(chances, changes)[0].l1);
+                let before = std::mem::replace(&mut last, self.rough(changes)[0].l1);
                 (count, rate) = (count + 1, last / before);
                 let reached = bound * last / change.l1;
                 solver.progress.report((first / reached).ln() / (first / solver.tolerance).ln())?;
@@ -138,15 +136,6 @@ impl Sweeps {
                 }
             }
         }
-    }
-
-    fn rough_chances(&self) -> Result<Vec<f32>, Error> {
-        let mut rough = memory::with_capacity(self.tiles.chances.len())?;
-        let exact = self.tiles.chances.par_iter().with_min_len(8 * PASS);
-        rough.par_extend(
-            exact.map(|&chance| if chance < LEAST_CHANCE { 0.0 } else { chance } as f32),
-        );
-        Ok(rough)
     }
 
     /// Sweeps the flows, and leaves their change in the first of any `lanes`. Returns its size, and
@@ -175,11 +164,7 @@ impl Sweeps {
     }
 
     /// Sweeps `lanes`, and adds the first to the flows. Returns the size of each.
-    fn rough<const LANES: usize>(
-        &mut self,
-        chances: &[f32],
-        lanes: &mut [[f32; LANES]],
-    ) -> [Norms; LANES] {
+    fn rough<const LANES: usize>(&mut self, lanes: &mut [[f32; LANES]]) -> [Norms; LANES] {
         const WIDTH: usize = 8;
         let settle = |_, old: &mut [[f32; LANES]], new: &[[f32; LANES]], flows: &mut [f64]| {
             flows.iter_mut().zip(new).for_each(|(flow, new)| *flow += f64::from(new[0]));
@@ -197,7 +182,13 @@ impl Sweeps {
             keep(old.1, new.1);
             (sizes.map(f64::from), squares.map(f64::from))
         };
-        let runs = self.tiles.sweep(chances, lanes, &mut self.flows, &mut self.inflows, settle);
+        let runs = self.tiles.sweep(
+            &self.tiles.rough_chances,
+            lanes,
+            &mut self.flows,
+            &mut self.inflows,
+            settle,
+        );
         let sizes = totals(runs.iter().map(|run| run.0));
         let squares = totals(runs.iter().map(|run| run.1));
         std::array::from_fn(|lane| {

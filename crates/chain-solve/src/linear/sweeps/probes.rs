@@ -66,8 +66,6 @@ impl Sweeps {
     pub(super) fn probe(
         &mut self,
         solver: &Solver<'_>,
-
-        chances: &[f32],
         lanes: &mut [Lanes],
     ) -> Result<Option<Decay>, Error> {
         let (mut sizes, mut first) = (vec![(PROBES * lanes.len()) as f64 / 2.0], 0.0f64);
@@ -79,7 +77,7 @@ impl Sweeps {
                 self.cancel_mass(lanes);
             }
 
-            let [_, probes @ ..] = self.rough(chances, lanes);
+            let [_, probes @ ..] = self.rough(lanes);
             // A probe's part along any one direction is under δ with a chance of at most √2 δ
             // (Ball, 1986). The risks of all the counts sum to under `RISK`.
             let risk = RISK / (count as f64 * (1.0 + (PATIENCE as f64).ln()));

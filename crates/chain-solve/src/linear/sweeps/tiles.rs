@@ -3,39 +3,73 @@
 use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::Pod;
-use chain_core::{Weights, memory};
+use chain_core::{SparseMatrix, Weights, memory};
+use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::Error;
 
 /// A sweep has this many stages. Within one, all states change at once, and so in parallel.
 pub(super) const STAGES: usize = 8;
-/// The most states in a block, whose sums should stay in the cache.
-const BLOCK: usize = 1 << 16;
+/// The sources of one tile.
+const STRIP: usize = 1 << 12;
+/// The most targets of one tile. Each such block reads all the sources, so few blocks are best
+/// while their sums stay in the last cache.
+const BLOCK: usize = 1 << 19;
+/// A state with more jumps into it is a hub, whose inflow is added up in parts.
+const HUB: usize = 1 << 16;
+/// Rough sweeps drop smaller chances, so that no product is subnormal and slow.
+const LEAST_CHANCE: f64 = 1e-13;
 /// The fewest states that are worth a thread.
 const TASK: usize = 1 << 10;
 
-/// The jumps from each block of states to each other, in order of their sources. A sweep then
-/// reads in order, adds up in the cache, and has no branch to mispredict.
+/// The jumps into each block of states, from each strip in turn. A sweep then reads in order, adds
+/// up in the cache, and has no branch to mispredict.
 pub(super) struct Tiles {
     stage: usize,
     /// The blocks suit the threads, and change no result: each sum keeps its order.
-    block: usize,
-    /// What a block would be with one thread.
-    span: usize,
-    /// The states with more jumps into them than a block has states, in order.
-    hubs: Vec<usize>,
+    block: Block,
     /// Totals are first taken over this many states, whatever the threads.
     run: usize,
-    /// Where the jumps from each block to each block start.
+    /// Where each tile starts.
     starts: Vec<usize>,
-    /// A jump's source and target within their blocks, in the low and the high half.
+    /// A jump's target within its block times `STRIP`, plus its source within its strip.
     places: Vec<u32>,
+    hubs: Vec<usize>,
     pub chances: Vec<f64>,
+    pub rough_chances: Vec<f32>,
     /// How long each state holds.
     pub holding: Vec<f64>,
     /// The chance of a jump to a state's own stage or an earlier one, which waits for the next sweep.
     pub waiting: Vec<f32>,
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    len: usize,
+    reciprocal: u64,
+}
+
+impl Block {
+    fn new(len: usize) -> Self {
+        Self { len, reciprocal: (1u64 << 51).div_ceil(len as u64) }
+    }
+
+    /// A product in place of a division, which is exact since `state` × `len` is under 2⁵¹.
+    #[inline(always)]
+    fn of(self, state: u32) -> usize {
+        ((u64::from(state) * self.reciprocal) >> 51) as usize
+    }
+}
+
+/// A tile that is being filled.
+struct Slots<'a> {
+    places: &'a mut [u32],
+    chances: &'a mut [f64],
+    rough_chances: &'a mut [f32],
+
+    filled: usize,
+    first_target: u32,
 }
 
 impl Tiles {
@@ -43,92 +77,72 @@ impl Tiles {
         let size = weights.size();
         let runs = (size / (STAGES * TASK)).next_power_of_two();
         let stage = size.div_ceil(STAGES).next_multiple_of(runs);
-        let span = stage / stage.div_ceil(BLOCK).next_power_of_two();
-        let block = span.min(stage / rayon::current_num_threads().next_power_of_two().min(runs));
-        let blocks = size.div_ceil(block);
-        // A product in place of a division, which is exact since `to` × `block` is under 2⁴⁸.
-        let reciprocal = (1u64 << 48).div_ceil(block as u64);
-        let block_of = |to: u32| ((u64::from(to) * reciprocal) >> 48) as usize;
+        let parts = stage.div_ceil(BLOCK).max(rayon::current_num_threads().clamp(2, 256));
+        let block = Block::new(stage / parts.next_power_of_two().min(runs));
+        let (blocks, strips) = (size.div_ceil(block.len), size.div_ceil(STRIP));
 
         let matrix = weights.to_sprs()?;
-        let row_starts = matrix.indptr().into_raw_storage();
-        let borders: Vec<_> = (0..=blocks).map(|at| row_starts[size.min(at * block)]).collect();
-        let mut tiles = Self {
+        let each_strip = (0..strips).into_par_iter().with_min_len(least_tasks(size));
+        let counts: Vec<_> = each_strip.map(|strip| count(&matrix, strip, block, blocks)).collect();
+        let mut starts = memory::with_capacity(blocks * strips + 1)?;
+        starts.push(0);
+        for tile in 0..blocks * strips {
+            starts.push(starts[tile] + counts[tile % strips][tile / strips]);
+        }
+        let (mut places, mut chances) =
+            (memory::zeroed(matrix.nnz())?, memory::zeroed(matrix.nnz())?);
+        let mut rough_chances = memory::zeroed(matrix.nnz())?;
+        let (mut holding, mut waiting) = (memory::zeroed(size)?, memory::zeroed(size)?);
+        let mut slots: Vec<_> = (0..strips).map(|_| Vec::with_capacity(blocks)).collect();
+        let tiles = memory::split_at_each(&mut places, &starts)
+            .into_iter()
+            .zip(memory::split_at_each(&mut chances, &starts))
+            .zip(memory::split_at_each(&mut rough_chances, &starts));
+        for (tile, ((places, chances), rough_chances)) in tiles.enumerate() {
+            let first_target = (tile / strips * block.len) as u32;
+            slots[tile % strips].push(Slots {
+                places,
+                chances,
+                rough_chances,
+                filled: 0,
+                first_target,
+            });
+        }
+        let each_strip = (slots, holding.par_chunks_mut(STRIP), waiting.par_chunks_mut(STRIP));
+        each_strip.into_par_iter().enumerate().with_min_len(least_tasks(size)).for_each(
+            |(strip, (mut slots, holding, waiting))| {
+                fill(weights, strip * STRIP, stage, block, &mut slots, holding, waiting);
+            },
+        );
+        let (run, hubs) = (stage / runs, hubs(&matrix));
+        Ok(Self {
             stage,
             block,
-            span,
-            hubs: Vec::new(),
-            run: stage / runs,
-            starts: memory::zeroed(blocks * blocks + 1)?,
-            places: memory::zeroed(matrix.nnz())?,
-            chances: memory::zeroed(matrix.nnz())?,
-            holding: memory::zeroed(size)?,
-            waiting: memory::zeroed(size)?,
-        };
-        tiles.starts[blocks * blocks] = matrix.nnz();
-        let strips = (
-            tiles.starts.par_chunks_exact_mut(blocks),
-            memory::split_at_each(&mut tiles.places, &borders),
-            memory::split_at_each(&mut tiles.chances, &borders),
-            tiles.holding.par_chunks_mut(block),
-            tiles.waiting.par_chunks_mut(block),
-        );
-        let strips = strips.into_par_iter().enumerate().with_min_len(least_tasks(size));
-        strips.for_each(|(index, (starts, places, chances, holding, waiting))| {
-            let (first, mut next) = (index * block, vec![0; blocks]);
-            let targets = &matrix.indices()[borders[index]..borders[index + 1]];
-            targets.iter().for_each(|&to| next[block_of(to)] += 1);
-            let mut filled = 0;
-            for (start, next) in starts.iter_mut().zip(&mut next) {
-                *start = borders[index] + filled;
-                filled += std::mem::replace(next, filled);
-            }
-            let stage_end = (first / stage + 1) * stage;
-            for (place, (holding, waiting)) in holding.iter_mut().zip(waiting).enumerate() {
-                let (from, row) = (first + place, weights.row(first + place));
-                let (time, mut backward) = (1.0 / row.sum_without(from), 0.0);
-                for (to, weight) in row.iter() {
-                    let chance = if to == from { 0.0 } else { weight * time };
-                    let tile = block_of(to as u32);
-                    let at = next[tile];
-                    next[tile] = at + 1;
-                    places[at] = (place | (to - tile * block) << 16) as u32;
-                    chances[at] = chance;
-                    backward += f64::from(u8::from(to < stage_end)) * chance;
-                }
-                (*holding, *waiting) = (time, backward as f32);
-            }
-        });
-        if size > BLOCK {
-            tiles.hubs =
-                (0..blocks).into_par_iter().flat_map_iter(|at| tiles.hubs_of(at)).collect();
-        }
-        Ok(tiles)
+            run,
+            starts,
+            places,
+            hubs,
+            chances,
+            rough_chances,
+            holding,
+            waiting,
+        })
     }
 
-    /// The jumps into a block, from each block in turn.
+    /// The jumps into a block, from each strip in turn.
     fn tiles_into(&self, block: usize) -> impl Iterator<Item = Range<usize>> {
-        let blocks = self.holding.len().div_ceil(self.block);
-        self.starts.windows(2).skip(block).step_by(blocks).map(|ends| ends[0]..ends[1])
+        let strips = self.holding.len().div_ceil(STRIP);
+        self.starts[block * strips..][..=strips].windows(2).map(|ends| ends[0]..ends[1])
     }
 
-    fn hubs_of(&self, block: usize) -> impl Iterator<Item = usize> {
-        let mut counts = vec![0u32; BLOCK];
-        for jumps in self.tiles_into(block) {
-            self.places[jumps].iter().for_each(|&place| counts[place as usize >> 16] += 1);
-        }
-        let states = (block * self.block..).zip(counts).take(self.block);
-        states.filter(|state| state.1 as usize > BLOCK).map(|state| state.0)
+    /// The most terms that are added one after another, and so can round alike.
+    pub fn longest_sum(&self) -> usize {
+        self.holding.len().min(HUB) + self.holding.len() / HUB
     }
 
     /// Room for the inflows of one stage, at up to 16 bytes a state.
     pub fn inflows(&self) -> Result<Vec<[f64; 2]>, Error> {
         Ok(memory::zeroed(self.stage)?)
-    }
-
-    /// The most terms that are added one after another, and so can round alike.
-    pub fn longest_sum(&self) -> usize {
-        self.holding.len().min(BLOCK) + self.holding.len() / self.span
     }
 
     /// Takes each stage in turn. For each run of its states, `settle` gets the first of them, their
@@ -150,9 +164,9 @@ impl Tiles {
         for first in (0..size).step_by(self.stage) {
             let states = first..size.min(first + self.stage);
             let inflows = &mut inflows[..states.len()];
-            let blocks = inflows.par_chunks_mut(self.block).enumerate().with_min_len(least);
+            let blocks = inflows.par_chunks_mut(self.block.len).enumerate().with_min_len(least);
             blocks.for_each(|(index, inflows)| {
-                self.gather(first / self.block + index, chances, flows, inflows);
+                self.gather(first / self.block.len + index, chances, flows, inflows);
             });
             let runs = (
                 flows[states.clone()].par_chunks_mut(self.run),
@@ -168,6 +182,7 @@ impl Tiles {
     }
 
     /// Writes what flows into each state of a block.
+    #[inline(never)]
     fn gather<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
         &self,
         block: usize,
@@ -175,22 +190,24 @@ impl Tiles {
         flows: &[[T; LANES]],
         inflows: &mut [[T; LANES]],
     ) {
-        inflows.fill([T::zeroed(); LANES]);
-        let [start, end] = [block, block + 1]
-            .map(|block| self.hubs.partition_point(|&hub| hub < block * self.block));
-        let hubs = self.hubs[start..end].iter().map(|hub| hub % self.block);
-        // A hub's inflow is added up a span at a time.
-        let mut carried: Vec<_> = hubs.map(|place| (place, [T::zeroed(); LANES])).collect();
-        for (index, (flows, jumps)) in
-            flows.chunks(self.block).zip(self.tiles_into(block)).enumerate()
-        {
-            if (index * self.block).is_multiple_of(self.span) {
+        let zero = [T::zeroed(); LANES];
+        inflows.fill(zero);
+        let hubs = self.hubs.iter().filter(|&&hub| hub / self.block.len == block);
+        let mut carried: Vec<_> = hubs.map(|hub| (hub % self.block.len, zero)).collect();
+        let (strips, last_strip) = flows.as_chunks::<STRIP>();
+        for (strip, jumps) in self.tiles_into(block).enumerate() {
+            if (strip * STRIP).is_multiple_of(HUB) {
                 for (place, sum) in &mut carried {
-                    let part = std::mem::replace(&mut inflows[*place], [T::zeroed(); LANES]);
+                    let part = std::mem::replace(&mut inflows[*place], zero);
                     (0..LANES).for_each(|lane| sum[lane] += part[lane]);
                 }
             }
-            add_tile(&self.places[jumps.clone()], &chances[jumps], flows, inflows);
+            let (places, chances) = (&self.places[jumps.clone()], &chances[jumps]);
+            // The length of a whole strip is known, which spares a test for each jump.
+            match strips.get(strip) {
+                Some(strip) => add_tile(places, chances, strip, inflows),
+                None => add_tile(places, chances, last_strip, inflows),
+            }
         }
         for (place, sum) in carried {
             (0..LANES).for_each(|lane| inflows[place][lane] += sum[lane]);
@@ -198,22 +215,99 @@ impl Tiles {
     }
 }
 
+/// The hubs, and some states that nearly are, from a random sample of the jumps.
+fn hubs(matrix: &SparseMatrix) -> Vec<usize> {
+    const STRIDE: usize = 512;
+    let mut random = chain_core::stream(0x4b, 0);
+    let jumps = if matrix.rows() > HUB { matrix.indices() } else { &[] };
+    let mut sample: Vec<_> =
+        jumps.chunks_exact(STRIDE).map(|jumps| jumps[random.random_range(0..STRIDE)]).collect();
+    sample.sort_unstable();
+    // A hub falls this far short of its share with a chance under 1e-20.
+    let often = sample.chunk_by(|a, b| a == b).filter(|same| same.len() > HUB / STRIDE / 4);
+    often.map(|same| same[0] as usize).collect()
+}
+
+/// How many jumps lead from a strip into each block.
+fn count(matrix: &SparseMatrix, strip: usize, block: Block, blocks: usize) -> Vec<usize> {
+    let starts = matrix.indptr().into_raw_storage();
+    let [start, end] = [strip, strip + 1].map(|strip| starts[matrix.rows().min(strip * STRIP)]);
+    // Neighbours often enter one block, and would wait for each other at one counter.
+    let mut counts = vec![[0; 4]; blocks];
+    let (fours, rest) = matrix.indices()[start..end].as_chunks::<4>();
+    for four in fours {
+        (0..4).for_each(|at| counts[block.of(four[at])][at] += 1);
+    }
+    rest.iter().for_each(|&to| counts[block.of(to)][0] += 1);
+    counts.iter().map(|counts| counts.iter().sum()).collect()
+}
+
+/// Deals out the jumps of the strip that starts at `first`.
 #[inline(never)]
+fn fill(
+    weights: &Weights,
+    first: usize,
+    stage: usize,
+    block: Block,
+    slots: &mut [Slots<'_>],
+    holding: &mut [f64],
+    waiting: &mut [f32],
+) {
+    let mut stage_end = (first / stage + 1) * stage;
+    for (place, (holding, waiting)) in holding.iter_mut().zip(waiting).enumerate() {
+        let (from, row) = (first + place, weights.row(first + place));
+        stage_end += if from == stage_end { stage } else { 0 };
+        let (time, mut backward) = (1.0 / row.sum_without(from), 0.0);
+        for (&to, &weight) in row.targets.iter().zip(row.values) {
+            let chance = if to as usize == from { 0.0 } else { weight * time };
+            let tile = &mut slots[block.of(to)];
+            let at = tile.filled;
+            tile.filled += 1;
+            tile.places[at] = (to - tile.first_target) * STRIP as u32 + place as u32;
+            tile.chances[at] = chance;
+            // A product, since a branch here would be mispredicted in every row.
+            backward += [0.0, 1.0][usize::from((to as usize) < stage_end)] * chance;
+        }
+        (*holding, *waiting) = (time, backward as f32);
+    }
+    for Slots { chances, rough_chances, .. } in slots {
+        for (rough, &chance) in rough_chances.iter_mut().zip(&**chances) {
+            *rough = if chance < LEAST_CHANCE { 0.0 } else { chance } as f32;
+        }
+    }
+}
+
+#[inline(always)]
 fn add_tile<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
     places: &[u32],
     chances: &[T],
     flows: &[[T; LANES]],
     inflows: &mut [[T; LANES]],
 ) {
-    let mut add = |place: u32, chance: T| {
-        let (flow, inflow) = (flows[place as u16 as usize], &mut inflows[place as usize >> 16]);
-        (0..LANES).for_each(|lane| inflow[lane] += chance * flow[lane]);
-    };
     let (places, chances) = (places.as_chunks::<4>(), chances.as_chunks::<4>());
-    for (places, chances) in places.0.iter().zip(chances.0) {
-        (0..4).for_each(|at| add(places[at], chances[at]));
+    for (&places, &chances) in places.0.iter().zip(chances.0) {
+        for at in 0..4 {
+            add_jump(places[at], chances[at], flows, inflows);
+        }
     }
-    places.1.iter().zip(chances.1).for_each(|(&place, &chance)| add(place, chance));
+    for (&place, &chance) in places.1.iter().zip(chances.1) {
+        add_jump(place, chance, flows, inflows);
+    }
+}
+
+#[inline(always)]
+fn add_jump<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
+    place: u32,
+    chance: T,
+    flows: &[[T; LANES]],
+    inflows: &mut [[T; LANES]],
+) {
+    let (flow, target) = (flows[place as usize % STRIP], place as usize / STRIP);
+    let mut inflow = inflows[target];
+    for lane in 0..LANES {
+        inflow[lane] += chance * flow[lane];
+    }
+    inflows[target] = inflow;
 }
 
 /// The `with_min_len` that keeps a small chain on one thread.
