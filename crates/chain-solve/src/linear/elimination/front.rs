@@ -10,6 +10,7 @@ use chain_core::Cancelled;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
+use crate::linear::Side;
 use crate::linear::scalar::{Scalar, add_multiple, add_product, dot, total};
 
 /// A front's matrix, in three parts that are stored by rows. The last column holds the leaks.
@@ -30,16 +31,16 @@ fn panels(pivots: usize, size: usize) -> impl DoubleEndedIterator<Item = Range<u
     (0..pivots).step_by(width).map(move |first| first..pivots.min(first + width))
 }
 
-impl<T: Scalar> Parts<'_, T> {
+impl<'a, T: Scalar> Parts<'a, T> {
     /// Eliminates the pivots, and tells `report` the share that is done after each panel.
     pub fn eliminate(
         self,
         scratch: &mut Vec<T>,
         report: impl Fn(f64) -> Result<(), Cancelled>,
-    ) -> Result<(), Cancelled> {
-        let Self { pivots, border, upper, lower, rest } = self;
+    ) -> Result<Eliminated<'a, T>, Cancelled> {
+        let Self { pivots, border, upper, lower: columns, rest } = self;
         let width = pivots + border + 1;
-        let mut lower = MatMut::from_row_major_slice_mut(lower, border, pivots);
+        let mut lower = MatMut::from_row_major_slice_mut(columns, border, pivots);
         for panel in panels(pivots, width - 1) {
             let (len, later) = (panel.len(), width - panel.end);
             let (rows, below) = upper[panel.start * width..].split_at_mut(len * width);
@@ -48,7 +49,7 @@ impl<T: Scalar> Parts<'_, T> {
                 scratch.extend_from_slice(&row[panel.clone()]);
                 scratch.push(total(&row[panel.end..]));
             }
-            invert(scratch, len);
+            invert_in_blocks(scratch, len);
             for (index, row) in rows.chunks_exact_mut(width).enumerate() {
                 row[panel.clone()].copy_from_slice(&scratch[index * (len + 1)..][..len]);
                 scratch.extend_from_slice(&row[panel.end..]);
@@ -77,8 +78,54 @@ impl<T: Scalar> Parts<'_, T> {
         }
         let exits = MatRef::from_row_major_slice(upper, pivots, width).subcols(pivots, border + 1);
         add_product(MatMut::from_row_major_slice_mut(rest, border, border + 1), lower.rb(), exits);
-        Ok(())
+        Ok(Eliminated { pivots, size: width - 1, width, upper, lower: columns })
     }
+}
+
+/// [`invert`], with the same steps on blocks of pivots, so that products do the work.
+fn invert_in_blocks<T: Scalar>(block: &mut [T], size: usize) {
+    const STEP: usize = 16;
+    if size <= STEP {
+        return invert(block, size);
+    }
+    let (width, mut copy, mut factors) = (size + 1, Vec::new(), Vec::new());
+    for pivots in (0..size).step_by(STEP).map(|first| first..size.min(first + STEP)) {
+        let (above, rest) = block.split_at_mut(pivots.start * width);
+        let (rows, below) = rest.split_at_mut(pivots.len() * width);
+        factors.clear();
+        for (index, row) in rows.chunks_exact_mut(width).enumerate() {
+            factors.extend_from_slice(&row[pivots.clone()]);
+            factors.push(total(&row[pivots.end..]));
+            row[pivots.clone()].fill(T::zeroed());
+            row[pivots.start + index] = T::from(1.0);
+        }
+        invert(&mut factors, pivots.len());
+        copy.clear();
+        copy.extend_from_slice(rows);
+        rows.fill(T::zeroed());
+        let visits = by_rows(&factors, pivots.len() + 1).subcols(0, pivots.len());
+        add_product(by_rows_mut(rows, width), visits, by_rows(&copy, width));
+        for others in [above, below] {
+            factors.clear();
+            for row in others.chunks_exact_mut(width) {
+                factors.extend_from_slice(&row[pivots.clone()]);
+                row[pivots.clone()].fill(T::zeroed());
+            }
+            add_product(
+                by_rows_mut(others, width),
+                by_rows(&factors, pivots.len()),
+                by_rows(rows, width),
+            );
+        }
+    }
+}
+
+fn by_rows<T>(values: &[T], width: usize) -> MatRef<'_, T> {
+    MatRef::from_row_major_slice(values, values.len() / width, width)
+}
+
+fn by_rows_mut<T>(values: &mut [T], width: usize) -> MatMut<'_, T> {
+    MatMut::from_row_major_slice_mut(values, values.len() / width, width)
 }
 
 /// Replaces the weights among `size` states by the expected visits. Each row ends with what leaves
@@ -101,23 +148,48 @@ pub(super) fn invert<T: Scalar>(block: &mut [T], size: usize) {
 pub(super) struct Eliminated<'a, T> {
     pub pivots: usize,
     pub size: usize,
+    /// Of a row of `upper`, which needs no more than the pivots to collect visits.
+    pub width: usize,
     pub upper: &'a [T],
     pub lower: &'a [T],
 }
 
 impl<T: Scalar> Eliminated<'_, T> {
+    /// The first half of a solution, from the pivots to the border.
+    pub fn pass_on(&self, side: Side, values: &mut [T], scratch: &mut Vec<T>) {
+        match side {
+            Side::Right => self.pass_costs_on(values, scratch),
+            Side::Left => self.pass_arrivals_on(values),
+        }
+    }
+
+    /// The second half, once the border is solved.
+    pub fn collect(&self, side: Side, values: &mut [T], scratch: &mut Vec<T>) {
+        match side {
+            Side::Right => self.collect_costs(values),
+            Side::Left => self.collect_visits(values, scratch),
+        }
+    }
+
+    /// Given `costs` that have been passed on, a bound on their sum from any pivot until the border.
+    pub fn longest_stay(&self, costs: &[T]) -> f64 {
+        let size = |cost: &T| if cost.narrow().is_nan() { f64::INFINITY } else { cost.narrow() };
+        let each = panels(self.pivots, self.size);
+        each.map(|panel| costs[panel].iter().map(size).fold(0.0, f64::max)).sum()
+    }
+
     fn row(&self, state: usize) -> &[T] {
-        &self.upper[state * (self.size + 1)..][..self.size]
+        &self.upper[state * self.width..][..self.width.min(self.size)]
     }
 
     /// The entries into `panel` of each state after it.
     fn entering(&self, panel: Range<usize>) -> impl Iterator<Item = &[T]> {
-        let later = self.upper[panel.end * (self.size + 1)..].chunks_exact(self.size + 1);
+        let later = self.upper[panel.end * self.width..].chunks_exact(self.width);
         later.chain(self.lower.chunks_exact(self.pivots)).map(move |row| &row[panel.clone()])
     }
 
     /// Sums each panel's costs until it is left, and charges them to the states that enter it.
-    pub fn pass_costs_on(&self, values: &mut [T], scratch: &mut Vec<T>) {
+    fn pass_costs_on(&self, values: &mut [T], scratch: &mut Vec<T>) {
         for panel in panels(self.pivots, self.size) {
             scratch.clear();
             scratch.extend(
@@ -134,7 +206,7 @@ impl<T: Scalar> Eliminated<'_, T> {
     }
 
     /// Adds the costs after leaving each panel.
-    pub fn collect_costs(&self, values: &mut [T]) {
+    fn collect_costs(&self, values: &mut [T]) {
         for panel in panels(self.pivots, self.size).rev() {
             let (own, later) = values.split_at_mut(panel.end);
             panel.clone().for_each(|state| own[state] += dot(&self.row(state)[panel.end..], later));
@@ -142,7 +214,7 @@ impl<T: Scalar> Eliminated<'_, T> {
     }
 
     /// Sends the arrivals at each panel on to where they leave it for.
-    pub fn pass_arrivals_on(&self, values: &mut [T]) {
+    fn pass_arrivals_on(&self, values: &mut [T]) {
         for panel in panels(self.pivots, self.size) {
             let (own, later) = values.split_at_mut(panel.end);
             panel
@@ -152,7 +224,7 @@ impl<T: Scalar> Eliminated<'_, T> {
     }
 
     /// Adds the arrivals from later states, and turns them all into visits.
-    pub fn collect_visits(&self, values: &mut [T], scratch: &mut Vec<T>) {
+    fn collect_visits(&self, values: &mut [T], scratch: &mut Vec<T>) {
         for panel in panels(self.pivots, self.size).rev() {
             scratch.clear();
             scratch.extend_from_slice(&values[panel.clone()]);

@@ -1,14 +1,17 @@
 //! The elimination of Grassmann, Taksar and Heyman (1985). Each pivot is the sum of what leaves its
 //! state, so nothing is ever subtracted and every entry keeps its digits.
 
-mod factors;
+mod assembly;
+mod dense;
 mod front;
+mod fronts;
 mod plan;
 mod tiny;
 
 use rayon::prelude::*;
 
-pub(crate) use self::factors::Factors;
+pub(crate) use self::dense::Dense;
+use self::fronts::Problem;
 pub(crate) use self::plan::Plan;
 pub(crate) use self::tiny::Tiny;
 use super::scalar::total;
@@ -35,8 +38,8 @@ pub(super) fn solve(
             let drained = system.drained(root);
             let mut visits = [vec![Wide::ZERO; system.size()]];
             visits[0][root] = drained.leaks[root].into();
-            // The root then gets 1, so the floor is at most 1e-290 of the whole.
-            let floor = Wide::from(if relative { 0.0 } else { 1e-290 });
+            // The root then gets 1, so the floor is at most 1e-288 of the whole.
+            let floor = Wide::from(if relative { 0.0 } else { 1e-288 });
             let error = solve(
                 solver,
                 &drained,
@@ -53,12 +56,7 @@ pub(super) fn solve(
     if let Some(error) = solve_in_doubles(solver, system, plan, side, floor, columns)? {
         return Ok(error);
     }
-    let factors = Factors::<Wide>::new(solver, system, plan, |_| 1.0)?;
-    let each = plan.entries().max(1);
-    columns
-        .par_iter_mut()
-        .with_min_len((1 << 16) / each)
-        .for_each(|column| factors.solve(plan, side, column));
+    Problem { solver, system, plan, scale: |_| 1.0, side }.solve(columns)?;
     Ok(0.0)
 }
 
@@ -75,33 +73,24 @@ fn solve_in_doubles(
     columns: &mut [Vec<Wide>],
 ) -> Result<Option<f64>, Error> {
     let scales: Vec<_> = system.leaving().into_iter().map(inverse_power_of_two).collect();
-    let factors = Factors::<f64>::new(solver, system, plan, |state| scales[state])?;
+
     let scale_if =
         |wanted: Side, state: usize| Wide::from(if side == wanted { scales[state] } else { 1.0 });
-    let solve_scaled = |column: &Vec<Wide>| {
+    let narrowed = |column: &Vec<Wide>| {
         let scaled =
             column.iter().enumerate().map(|(state, &value)| value * scale_if(Side::Right, state));
         let unit = scaled.clone().fold(Wide::ZERO, Wide::max);
-        let mut solution: Vec<_> = scaled
+        let source: Vec<_> = scaled
             .map(|value| if unit.is_zero() { 0.0 } else { (value / unit).narrow() })
             .collect();
-        factors.solve(plan, side, &mut solution);
-        (unit, solution)
+        (unit, source)
     };
-    let most_jumps = || {
-        let mut jumps = vec![1.0; system.size()];
-        factors.solve(plan, Side::Right, &mut jumps);
-        if total(&jumps).is_finite() {
-            jumps.into_iter().fold(1.0, f64::max)
-        } else {
-            f64::INFINITY
-        }
-    };
-    let (jumps, solutions): (_, Vec<_>) = if plan.entries() * columns.len() > 1 << 18 {
-        rayon::join(most_jumps, || columns.par_iter().map(solve_scaled).collect())
-    } else {
-        (most_jumps(), columns.iter().map(solve_scaled).collect())
-    };
+    let least = (1 << 16) / system.size();
+    let (units, mut solutions): (Vec<_>, Vec<_>) =
+        columns.par_iter().with_min_len(least).map(narrowed).unzip();
+    let scale = |state: usize| scales[state];
+    let jumps = Problem { solver, system, plan, scale, side }.solve(&mut solutions)?;
+    let solutions: Vec<_> = units.into_iter().zip(solutions).collect();
     if jumps.is_infinite() || solutions.iter().any(|(_, solution)| !total(solution).is_finite()) {
         return Ok(None);
     }

@@ -12,6 +12,7 @@ use faer::sparse::linalg::{SupernodalThreshold, amd};
 use faer::sparse::{FaerError, SymbolicSparseColMatRef};
 
 use crate::Error;
+use crate::linear::Side;
 
 /// States are known here by their *position* in the order of elimination.
 pub(crate) struct Plan {
@@ -39,10 +40,14 @@ impl Front {
         self.pivots.len() + self.border.len()
     }
 
-    /// The length of the pivots' rows, with a last column for the leaks, and of the border's part
-    /// of the pivots' columns.
-    pub fn factor_lens(&self) -> (usize, usize) {
-        (self.pivots.len() * (self.size() + 1), self.border.len() * self.pivots.len())
+    /// Whether the way back down needs the pivots' rows, rather than their columns.
+    pub fn keeps_rows(&self, side: Side) -> bool {
+        side == Side::Right || self.border.is_empty()
+    }
+
+    /// The numbers in those rows, with a last one for the leak, or in those columns.
+    pub fn kept(&self, side: Side) -> usize {
+        self.pivots.len() * (self.size() + usize::from(self.keeps_rows(side)))
     }
 
     pub fn work(&self) -> f64 {
@@ -145,20 +150,14 @@ impl Plan {
         self.fronts.iter().map(Front::work).sum()
     }
 
-    /// The numbers in the factors.
-    pub fn entries(&self) -> usize {
-        self.fronts.iter().map(Front::factor_lens).map(|(rows, columns)| rows + columns).sum()
-    }
-
     pub fn widest_front(&self) -> usize {
         self.fronts.iter().map(Front::size).max().unwrap_or(0)
     }
 
-    /// About the most numbers that are held at once: the factors, and the borders that wait.
-    pub fn peak_entries(&self) -> f64 {
-        let widest_border =
-            self.fronts.iter().map(|front| front.border.len()).max().unwrap_or(0) as f64;
-        self.entries() as f64
-            + (2.0 + rayon::current_num_threads().min(8) as f64) * widest_border * widest_border
+    /// About the most numbers that are held at once beside the factors: the borders that wait, and
+    /// the fronts at work.
+    pub fn working_entries(&self) -> f64 {
+        let each = self.fronts.iter().map(|front| front.border.len() as f64 * front.size() as f64);
+        (2 + rayon::current_num_threads().min(8)) as f64 * each.fold(0.0, f64::max)
     }
 }

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use super::aggregate::restrict;
 use super::hierarchy::{Hierarchy, Level};
 use super::operator::Operator;
-use crate::linear::elimination::{Factors, Plan};
+use crate::Error;
+use crate::linear::elimination::Dense;
 use crate::linear::scalar::{Signed, add_multiple, sum_pairs};
-use crate::{Error, Solver};
 
 /// How many directions the outer iteration keeps at first, and at most.
 const REMEMBERED: (usize, usize) = (3, 27);
@@ -33,8 +33,7 @@ pub(super) struct Cycle<'a, T> {
 
 struct Context<'a, T> {
     levels: &'a [Level],
-    plan: Plan,
-    factors: Factors<T>,
+    coarsest: Dense<T>,
     /// Whether a residual is measured against each state's flow.
     relative: bool,
 }
@@ -75,8 +74,7 @@ impl<'a, T: Signed> Cycle<'a, T> {
             let root = super::largest(leaving.len(), |state| leaving[state]);
             coarsest.leaks[root] = leaving[root].max(super::LARGEST_FLOW);
         }
-        let plan = Plan::dense(coarsest.size());
-        let factors = Factors::new(&Solver::new(), &coarsest, &plan, |_| 1.0)?;
+
         let mut spaces = Vec::new();
         for (depth, Level { operator, .. }) in levels.iter().enumerate() {
             let coarse =
@@ -94,7 +92,7 @@ impl<'a, T: Signed> Cycle<'a, T> {
                 },
             });
         }
-        Ok(Self { context: Context { levels, plan, factors, relative }, spaces })
+        Ok(Self { context: Context { levels, coarsest: Dense::new(&coarsest)?, relative }, spaces })
     }
 
     /// Writes a correction that reduces `residual` by about `reduction`, and uses up the residual.
@@ -228,7 +226,7 @@ impl<T: Signed> Context<'_, T> {
             );
         } else {
             coarse_solution.copy_from_slice(coarse_source);
-            self.factors.solve(&self.plan, operator.side, coarse_solution);
+            self.coarsest.solve(operator.side, coarse_solution);
         }
         operator.each_block(smoothed, |first, block| {
             block

@@ -9,7 +9,7 @@ use chain_core::{Weights, memory};
 
 use super::LEAST_SHARE;
 use super::hierarchy::Hierarchy;
-use crate::linear::elimination::{Factors, Plan};
+use crate::linear::elimination::Dense;
 use crate::linear::{Side, System};
 use crate::{Error, Solver};
 
@@ -195,12 +195,7 @@ impl Stage<'_> {
             let root = super::largest(size, |state| self.outflows[state]);
             let mut visits = vec![0.0; size];
             visits[root] = self.outflows[root];
-            let plan = Plan::dense(size);
-            Factors::<f64>::new(&Solver::new(), &system.drained(root), &plan, |_| 1.0)?.solve(
-                &plan,
-                Side::Left,
-                &mut visits,
-            );
+            Dense::<f64>::new(&system.drained(root))?.solve(Side::Left, &mut visits);
             self.factors =
                 visits
                     .into_iter()
