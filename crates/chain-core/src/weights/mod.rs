@@ -221,6 +221,17 @@ impl Weights {
         }
     }
 
+    /// As [`Self::to_sprs`], but gives up the matrix rather than lend it.
+    ///
+    /// # Errors
+    /// If a copy does not fit in memory.
+    pub fn into_sprs(self) -> Result<SparseMatrix, Error> {
+        match self.0 {
+            Layout::Sparse(matrix) => Ok(matrix),
+            _ => self.to_sprs().map(Cow::into_owned),
+        }
+    }
+
     /// Every entry, zeros too, row after row. They are borrowed if they are kept that way.
     ///
     /// # Errors

@@ -124,6 +124,23 @@ impl Signed for Quad {
     }
 }
 
+/// `sum` + `factor` × `value`. The operators of `Quad` give the same, but are never inlined.
+#[inline(always)]
+pub(crate) fn add_long_product(sum: Quad, factor: f64, value: Quad) -> Quad {
+    let product = factor * value.0;
+    let product_error = factor.mul_add(value.1, factor.mul_add(value.0, -product));
+    add_long(sum, Quad(product, product_error))
+}
+
+#[inline(always)]
+pub(crate) fn add_long(first: Quad, second: Quad) -> Quad {
+    let high = first.0 + second.0;
+    let added = high - first.0;
+    let low = (first.0 - (high - added)) + (second.0 - added) + (first.1 + second.1);
+    let rounded = high + low;
+    Quad(rounded, low - (rounded - high))
+}
+
 #[inline]
 pub(crate) fn add_multiple<T: Scalar>(sum: &mut [T], factor: T, values: &[T]) {
     sum.iter_mut().zip(values).for_each(|(sum, &value)| *sum += factor * value);

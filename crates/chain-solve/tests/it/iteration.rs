@@ -77,6 +77,61 @@ fn a_chain_that_mixes_fast_needs_only_sweeps() {
     assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
 }
 
+/// Triangles through the hub of each of several stars, which are joined by a flow of `coupling`.
+fn stars(count: usize, leaves: usize, coupling: f64) -> Circulation {
+    let mut flows = Circulation::new(count * (leaves + 1));
+    for hub in (0..count).map(|star| star * (leaves + 1)) {
+        for leaf in 0..leaves {
+            flows.add(&[hub, hub + 1 + leaf, hub + 1 + (leaf + 1) % leaves], 0.1 + hub as f64);
+        }
+        flows.add(&[hub, (hub + leaves + 1) % (count * (leaves + 1))], coupling);
+    }
+    flows
+}
+
+#[test]
+fn rounding_at_hubs_does_not_pass_for_mixing() {
+    let sweeps = Solver::new().with_method(Method::Sweeps);
+    let (chain, truth) = stars(1, 150_000, 1.0).chain();
+    let found = sweeps.stationary(&chain).unwrap();
+    assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+    let chain = stars(2, 150_000, 1e-9).chain().0;
+    assert!(matches!(sweeps.stationary(&chain), Err(Error::NotConverged { .. })));
+}
+
+/// A random graph of `size` states, with room for `more`.
+fn random_graph(size: usize, more: usize) -> Circulation {
+    let (mut flows, mut random) = (Circulation::new(size + more), chain_core::stream(8, 0));
+    flows.add(&(0..size).collect::<Vec<_>>(), 1.0);
+    for _ in 0..3 * size {
+        flows.add(&[(); 3].map(|()| random.random_range(0..size)), random.random_range(0.1..1.0));
+    }
+    flows
+}
+
+#[test]
+fn sweeps_keep_a_state_that_single_precision_cannot_reach() {
+    let mut flows = random_graph(2000, 1);
+    flows.add(&[5, 2000, 9], 1e-200);
+    let (chain, truth) = flows.chain();
+    let found = Solver::new().with_method(Method::Sweeps).stationary(&chain).unwrap();
+    assert_close(found.unique().unwrap()[2000], truth[2000], 1e-9);
+}
+
+#[test]
+fn small_traps_on_a_random_graph_are_solved() {
+    let (size, traps) = (20_000, 300);
+    let mut flows = random_graph(size, 4 * traps);
+    for first in (size..).step_by(4).take(traps) {
+        flows.add(&[first, first + 1, first + 2, first + 3], (first % 7 + 1) as f64);
+        flows.add(&[first, first * 13 % size], 1e-8);
+    }
+    let (chain, truth) = flows.chain();
+    let found = Solver::new().stationary(&chain).unwrap();
+    assert_eq!(found.accuracy.method, Method::Multilevel);
+    assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+}
+
 #[test]
 fn weak_couplings_are_solved() {
     for coupling in [1e-3, 1e-6, 1e-9, 1e-12, 1e-15, 1e-18] {

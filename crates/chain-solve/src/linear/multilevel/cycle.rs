@@ -32,7 +32,7 @@ pub(super) struct Cycle<'a, T> {
 }
 
 struct Context<'a, T> {
-    levels: &'a [Level],
+    levels: &'a [Level<'a>],
     coarsest: Dense<T>,
     /// Whether a residual is measured against each state's flow.
     relative: bool,
@@ -65,7 +65,7 @@ struct Cycling<T> {
 
 impl<'a, T: Signed> Cycle<'a, T> {
     /// Residuals are measured against each state's flow if `relative`, and otherwise as they are.
-    pub fn new(hierarchy: &'a Hierarchy, relative: bool) -> Result<Self, Error> {
+    pub fn new(hierarchy: &'a Hierarchy<'a>, relative: bool) -> Result<Self, Error> {
         let Hierarchy { levels, coarsest } = hierarchy;
         let mut coarsest = coarsest.clone();
         if coarsest.leaks.iter().all(|&leak| leak == 0.0) {
@@ -238,7 +238,7 @@ impl<T: Signed> Context<'_, T> {
     }
 
     /// The inner product of two residuals.
-    fn inner(&self, operator: &Operator, first: &[T], second: &[T]) -> f64 {
+    fn inner(&self, operator: &Operator<'_>, first: &[T], second: &[T]) -> f64 {
         sum_blocks(operator, first, second, |start, first, second| {
             if !self.relative {
                 return sum_pairs(first, second, |a, b| a * b).narrow();
@@ -249,13 +249,13 @@ impl<T: Signed> Context<'_, T> {
     }
 }
 
-fn update<T: Signed>(operator: &Operator, sum: &mut [T], factor: f64, values: &[T]) {
+fn update<T: Signed>(operator: &Operator<'_>, sum: &mut [T], factor: f64, values: &[T]) {
     operator.each_block(sum, |first, block| add_multiple(block, factor.into(), &values[first..]));
 }
 
 /// Adds up `sum` of each block's first state and its part of two vectors, in a fixed order.
 fn sum_blocks<T: Signed>(
-    operator: &Operator,
+    operator: &Operator<'_>,
     first: &[T],
     second: &[T],
     sum: impl Fn(usize, &[T], &[T]) -> f64 + Sync,

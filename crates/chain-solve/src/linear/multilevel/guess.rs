@@ -5,10 +5,11 @@
 
 use std::borrow::Cow;
 
-use chain_core::{Weights, memory};
+use chain_core::{SparseMatrix, Weights, memory};
+use rayon::prelude::*;
 
 use super::LEAST_SHARE;
-use super::hierarchy::Hierarchy;
+use super::hierarchy::Coarse;
 use crate::linear::elimination::Dense;
 use crate::linear::{Side, System};
 use crate::{Error, Solver};
@@ -17,11 +18,12 @@ use crate::{Error, Solver};
 const CLOSE: f64 = 0.01;
 const MOST_CYCLES: usize = 60;
 
-/// A level whose flows can be changed, on the pattern of the hierarchy's.
+/// A level whose flows can be changed, on a fixed pattern.
 struct Stage<'a> {
     /// The sources of each state's inflows.
-    pattern: &'a Weights,
-    inflows: Vec<f64>,
+    pattern: &'a SparseMatrix,
+    /// Each is multiplied by the factor of its source.
+    inflows: Cow<'a, [f64]>,
     outflows: Vec<f64>,
     factors: Vec<f64>,
     labels: &'a [u32],
@@ -32,32 +34,32 @@ struct Stage<'a> {
     stretch: f64,
 }
 
-/// The factor by which each weight should change, for a closed hierarchy that faces left.
-pub(super) fn factors(solver: &Solver<'_>, hierarchy: &Hierarchy) -> Result<Vec<f64>, Error> {
-    let coarsest = hierarchy.coarsest.weights.transpose()?;
-    let patterns: Vec<_> =
-        hierarchy.levels.iter().map(|level| &level.operator.rows).chain([&coarsest]).collect();
+/// Improves the `weights` of a closed class, given its transpose and the `chains` below it.
+pub(super) fn improve(
+    solver: &Solver<'_>,
+    turned: &Weights,
+    leaving: Vec<f64>,
+    chains: &[Coarse],
+    weights: &mut Vec<f64>,
+) -> Result<(), Error> {
+    let coarse = chains.iter().map(|chain| chain.flows.transpose()?.into_sprs());
+    let (fine, coarse) = (turned.to_sprs()?, coarse.collect::<Result<Vec<_>, _>>()?);
     let mut stages = Vec::new();
-    for (depth, &pattern) in patterns.iter().enumerate() {
-        let labels = hierarchy.levels.get(depth).map_or(&[][..], |level| &level.labels);
-        let mut inflows = memory::with_capacity(pattern.stored_count() + 1)?;
-        pattern.rows().for_each(|row| inflows.extend_from_slice(row.values));
-        inflows.push(0.0);
-        let coarse_places = patterns
-            .get(depth + 1)
-            .map_or(Ok(Vec::new()), |coarse| coarse_places(pattern, labels, coarse))?;
-        let (outflows, factors) = (pattern.column_sums(), vec![1.0; pattern.size()]);
+    for (depth, pattern) in [&*fine].into_iter().chain(&coarse).enumerate() {
+        let labels = chains.get(depth).map_or(&[][..], |chain| &chain.partition.labels);
+        let places = coarse.get(depth).map(|coarse| coarse_places(pattern, labels, coarse));
         stages.push(Stage {
             pattern,
-            inflows,
-            outflows,
-            factors,
+            inflows: pattern.data().into(),
+            outflows: Vec::new(),
+            factors: Vec::new(),
             labels,
-            coarse_places,
+            coarse_places: places.transpose()?.unwrap_or_default(),
             last_change: Vec::new(),
             stretch: 1.0,
         });
     }
+    (stages[0].outflows, stages[0].factors) = (leaving, std::mem::take(weights));
     for _ in 0..MOST_CYCLES {
         solver.progress.report(0.0)?;
         if cycle(&mut stages)? < CLOSE {
@@ -65,24 +67,36 @@ pub(super) fn factors(solver: &Solver<'_>, hierarchy: &Hierarchy) -> Result<Vec<
         }
     }
     (0..2).for_each(|_| stages[0].sweep());
-    Ok(stages.swap_remove(0).factors)
+    *weights = stages.swap_remove(0).factors;
+    Ok(())
 }
 
-fn coarse_places(pattern: &Weights, labels: &[u32], coarse: &Weights) -> Result<Vec<u32>, Error> {
-    let starts: Vec<_> = coarse
-        .rows()
-        .scan(0, |start, row| Some(std::mem::replace(start, *start + row.len())))
-        .collect();
-    let mut places = memory::with_capacity(pattern.stored_count())?;
-    for (row, &label) in pattern.rows().zip(labels) {
-        let (sources, start) = (coarse.row(label as usize).targets, starts[label as usize]);
-        let place = |from: &u32| {
-            sources
-                .binary_search(&labels[*from as usize])
-                .map_or(coarse.stored_count(), |at| start + at)
-        };
-        places.extend(row.targets.iter().map(|from| place(from) as u32));
-    }
+fn starts(pattern: &SparseMatrix) -> &[usize] {
+    pattern.indptr().into_raw_storage()
+}
+
+fn coarse_places(
+    pattern: &SparseMatrix,
+    labels: &[u32],
+    coarse: &SparseMatrix,
+) -> Result<Vec<u32>, Error> {
+    const TASK: usize = 1 << 12;
+    let (fine_starts, coarse_starts) = (starts(pattern), starts(coarse));
+    let mut places = memory::zeroed(pattern.nnz())?;
+    let borders: Vec<_> =
+        fine_starts.iter().copied().step_by(TASK).chain([pattern.nnz()]).collect();
+    let tasks = memory::split_at_each(&mut places, &borders).into_par_iter();
+    tasks.zip(labels.par_chunks(TASK)).enumerate().for_each(|(task, (places, own))| {
+        let mut entries = places.iter_mut().zip(&pattern.indices()[borders[task]..]);
+        for (ends, &label) in fine_starts[task * TASK..].windows(2).zip(own) {
+            let start = coarse_starts[label as usize];
+            let sources = &coarse.indices()[start..coarse_starts[label as usize + 1]];
+            for (place, &from) in entries.by_ref().take(ends[1] - ends[0]) {
+                let found = sources.binary_search(&labels[from as usize]);
+                *place = found.map_or(coarse.nnz(), |at| start + at) as u32;
+            }
+        }
+    });
     Ok(places)
 }
 
@@ -91,7 +105,7 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
     let [stage, below @ ..] = stages else { return Ok(0.0) };
     let Some(next) = below.first_mut() else { return stage.eliminate().map(|()| 0.0) };
     stage.coarsen(next);
-    let visits = (stage.inflows.len() / next.inflows.len()).clamp(1, 3);
+    let visits = (stage.inflows.len() / (next.inflows.len() + 1)).clamp(1, 3);
     for _ in 0..visits {
         if cycle(below)? < CLOSE / 16.0 {
             break;
@@ -104,23 +118,18 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
 
 impl Stage<'_> {
     fn coarsen(&self, next: &mut Self) {
-        next.inflows.fill(0.0);
-        let mut entries = self.inflows.iter().zip(&self.coarse_places);
-        let (coarse, factors) = (&mut next.inflows[..], &self.factors[..]);
-        for row in self.pattern.stored_rows(0..factors.len()) {
-            for (&from, (flow, &place)) in row.targets.iter().zip(&mut entries) {
-                coarse[place as usize] += flow * factors[from as usize];
-            }
+        let (coarse, size) = (next.inflows.to_mut(), next.pattern.rows());
+        coarse.clear();
+        coarse.resize(next.pattern.nnz() + 1, 0.0);
+        let entries = self.pattern.indices().iter().zip(&*self.inflows).zip(&self.coarse_places);
+        for ((&from, flow), &place) in entries {
+            coarse[place as usize] += flow * self.factors[from as usize];
         }
-        next.outflows.fill(0.0);
-        let mut inflows = next.inflows.iter();
-        for row in next.pattern.rows() {
-            row.targets
-                .iter()
-                .zip(&mut inflows)
-                .for_each(|(&from, flow)| next.outflows[from as usize] += flow);
+        coarse.pop();
+        (next.outflows, next.factors) = (vec![0.0; size], vec![1.0; size]);
+        for (&from, flow) in next.pattern.indices().iter().zip(&*coarse) {
+            next.outflows[from as usize] += flow;
         }
-        next.factors.fill(1.0);
         next.last_change.clear();
     }
 
@@ -161,36 +170,25 @@ impl Stage<'_> {
 
     /// Gauss-Seidel, forwards and then backwards.
     fn sweep(&mut self) {
-        let (factors, inflows, outflows) =
-            (&mut self.factors[..], &self.inflows[..], &self.outflows[..]);
-        let rows = || self.pattern.stored_rows(0..outflows.len()).enumerate();
-        let mut balance = |state: usize, sources: &[u32], start: usize| {
-            let inverse = 1.0 / outflows[state];
-            let terms = sources
-                .iter()
-                .zip(&inflows[start..])
-                .map(|(&from, flow)| flow * factors[from as usize]);
-            factors[state] = terms.sum::<f64>() * inverse;
-        };
-        let mut start = 0;
-        for (state, row) in rows() {
-            balance(state, row.targets, start);
-            start += row.len();
-        }
-        for (state, row) in rows().rev() {
-            start -= row.len();
-            balance(state, row.targets, start);
+        let (factors, inflows) = (&mut self.factors[..], &self.inflows[..]);
+        let (starts, sources) = (starts(self.pattern), self.pattern.indices());
+        for state in (0..factors.len()).chain((0..factors.len()).rev()) {
+            let (entries, inverse) = (starts[state]..starts[state + 1], 1.0 / self.outflows[state]);
+            // A loop then adds nothing.
+            factors[state] = 0.0;
+            let terms = sources[entries.clone()].iter().zip(&inflows[entries]);
+            factors[state] =
+                inverse * terms.map(|(&from, flow)| flow * factors[from as usize]).sum::<f64>();
         }
     }
 
     fn eliminate(&mut self) -> Result<(), Error> {
         let size = self.factors.len();
         if size > 1 {
-            let entries = self
-                .pattern
-                .entries()
-                .zip(&self.inflows)
-                .map(|((to, from, _), &flow)| (from, to, flow.clamp(f64::MIN_POSITIVE, 1e300)));
+            let entries =
+                self.pattern.iter().zip(&*self.inflows).map(|((_, (to, from)), &flow)| {
+                    (from as usize, to as usize, flow.clamp(f64::MIN_POSITIVE, 1e300))
+                });
             let system = System::closed(Cow::Owned(Weights::from_triplets(size, entries)?));
             let root = super::largest(size, |state| self.outflows[state]);
             let mut visits = vec![0.0; size];

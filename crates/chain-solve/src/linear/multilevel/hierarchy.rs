@@ -3,92 +3,75 @@
 use std::borrow::Cow;
 
 use chain_core::Weights;
-use rayon::prelude::*;
 
-use super::aggregate::{aggregate, coarsen, restrict};
+use super::aggregate::{Flows, Partition, restrict};
 use super::operator::Operator;
 use crate::Error;
-use crate::linear::{Side, System};
+use crate::linear::System;
 
 /// The size from which elimination takes over.
 const COARSEST: usize = 200;
 
+/// A coarser chain, and how the states of the one before it were gathered.
+pub(super) struct Coarse {
+    pub partition: Partition,
+    pub flows: Weights,
+}
+
+/// The chains below `fine`, of which the first has the states of `partition`.
+pub(super) fn coarser_chains(fine: Flows<'_>, partition: Partition) -> Result<Vec<Coarse>, Error> {
+    let mut chains = vec![Coarse { flows: fine.coarsen(&partition)?, partition }];
+    while let Some(last) = chains.last().filter(|last| last.flows.size() > COARSEST) {
+        let fine = Flows { weights: &last.flows, scales: &vec![1.0; last.flows.size()] };
+        let partition = fine.partition(&last.flows.transpose()?)?;
+        chains.push(Coarse { flows: fine.coarsen(&partition)?, partition });
+    }
+    Ok(chains)
+}
+
 /// The rows are scaled by weights near the stationary ones, so flows in and out nearly balance. A
 /// constant is then nearly a null vector on both sides, and plain sums suit both kinds of problem.
-pub(super) struct Hierarchy {
-    pub levels: Vec<Level>,
+pub(super) struct Hierarchy<'a> {
+    pub levels: Vec<Level<'a>>,
     pub coarsest: System<'static>,
 }
 
-pub(super) struct Level {
-    pub operator: Operator,
+pub(super) struct Level<'a> {
+    pub operator: Operator<'a>,
     /// Each state's aggregate on the next level.
     pub labels: Vec<u32>,
     /// Whether two visits to it are affordable: it is much smaller than the last such level.
     pub is_repeated: bool,
 }
 
-impl Hierarchy {
-    /// Rounding a flow changes its weight in the last digit, which does no more harm than reading
-    /// it did. There is no hierarchy if a flow underflows. A chain that `mixes_fast` has one slow mode,
-    /// its mass, so all its states form one aggregate.
-    pub fn new(
-        system: &System<'_>,
-        weights: &[f64],
-        side: Side,
-        mixes_fast: bool,
-    ) -> Result<Option<Self>, Error> {
-        let mut leaks: Vec<_> =
-            system.leaks.iter().zip(weights).map(|(leak, weight)| leak * weight).collect();
-        let in_range = |weight: f64, from: usize| {
-            weight == 0.0 || (1e-280..1e200).contains(&(weight * weights[from]))
-        };
-        let row_in_range = |from: usize| {
-            system.weights.row(from).iter().all(|(to, weight)| to == from || in_range(weight, from))
-        };
-        if !system
-            .weights
-            .par_states()
-            .all(|from| in_range(system.leaks[from], from) && row_in_range(from))
-        {
-            return Ok(None);
-        }
-        let mut flows =
-            system.weights.map_entries(
-                |from, to, weight| if from == to { 0.0 } else { weight * weights[from] },
-            )?;
+impl<'a> Hierarchy<'a> {
+    /// The hierarchy of a problem on the right, with this flow leaking from each state.
+    pub fn new(fine: Flows<'a>, mut leaks: Vec<f64>, partition: Partition) -> Result<Self, Error> {
+        let (mut rows, mut scales) = (Cow::Borrowed(fine.weights), fine.scales);
         let (mut levels, mut last_repeated) = (Vec::new(), usize::MAX);
-        while levels.is_empty() || flows.size() > COARSEST {
-            let turned =
-                (side == Side::Left || !mixes_fast).then(|| flows.transpose()).transpose()?;
-            let (labels, count) = match &turned {
-                Some(turned) if !mixes_fast => aggregate(&flows, turned),
-                _ => (vec![0; flows.size()], 1),
-            };
-            let coarse_flows = if count == 1 {
-                Weights::from_triplets(1, [])?
-            } else {
-                coarsen(&flows, &labels, count)?
-            };
+        for Coarse { partition: Partition { labels, count }, flows } in
+            coarser_chains(fine, partition)?
+        {
             let mut coarse_leaks = vec![0.0; count];
             restrict(&leaks, &labels, &mut coarse_leaks);
-            let is_repeated = flows.stored_count() < last_repeated / 5 * 2;
-            last_repeated = if is_repeated { flows.stored_count() } else { last_repeated };
-            let mut operator = Operator::new(flows, leaks);
-            if let Some(turned) = turned.filter(|_| side == Side::Left) {
-                operator.turn_to(turned);
-            }
-            levels.push(Level { operator, labels, is_repeated });
-            (flows, leaks) = (coarse_flows, coarse_leaks);
+            let is_repeated = rows.stored_count() < last_repeated / 5 * 2;
+            last_repeated = if is_repeated { rows.stored_count() } else { last_repeated };
+            levels.push(Level {
+                operator: Operator::new(rows, scales, &leaks),
+                labels,
+                is_repeated,
+            });
+            (rows, scales, leaks) = (Cow::Owned(flows), &[], coarse_leaks);
         }
-        Ok(Some(Self { levels, coarsest: System { weights: Cow::Owned(flows), leaks } }))
+        Ok(Self { levels, coarsest: System { weights: Cow::Owned(rows.into_owned()), leaks } })
     }
 
-    pub fn top(&self) -> &Operator {
+    pub fn top(&self) -> &Operator<'a> {
         &self.levels[0].operator
     }
 
-    pub fn face(&mut self, side: Side) -> Result<(), Error> {
-        self.levels.iter_mut().try_for_each(|level| level.operator.face(side))
+    /// Turns it to problems on the left. The transpose of the finest weights may be at hand.
+    pub fn turn(&mut self, mut turned: Option<Weights>) -> Result<(), Error> {
+        self.levels.iter_mut().try_for_each(|level| level.operator.turn(turned.take()))
     }
 }

@@ -11,12 +11,12 @@ mod hierarchy;
 mod operator;
 mod refine;
 
-use std::borrow::Cow;
-
-use chain_core::memory;
+use chain_core::{Weights, memory};
 use qd::Quad;
+use rayon::prelude::*;
 
-use self::hierarchy::Hierarchy;
+use self::aggregate::{Flows, Partition};
+use self::hierarchy::{Hierarchy, coarser_chains};
 use self::refine::{Goal, Refiner};
 use super::scalar::Signed;
 use super::sweeps::in_pool;
@@ -29,6 +29,8 @@ use crate::{Error, Solver};
 const LARGEST_FLOW: f64 = 1e100;
 /// No state is given less than this share of the largest flow.
 const LEAST_SHARE: f64 = 1e-120;
+/// There is no hierarchy if a flow is outside this.
+const RANGE: std::ops::Range<f64> = 1e-280..1e200;
 /// The largest entry of a source, relative to its state's flow.
 const LARGEST_SOURCE: f64 = 1e100;
 /// Tries in doubles, and in all.
@@ -41,14 +43,19 @@ pub(super) fn solve(
     columns: &mut [Vec<Wide>],
 ) -> Attempt {
     in_pool(system.size(), || {
-        let mut weighted = Weighted::new(solver, system);
+        let mut weighted = Weighted { solver, system, weights: Vec::new() };
         let mut best = f64::INFINITY;
         for tries in 0..TRIES.1 {
-            if tries > 0 || !weighted.find_by_sweeps(task)? {
-                weighted.improve(tries == 0)?;
-            }
+            let groundwork = match tries {
+                0 if weighted.find_by_sweeps(task)? => {
+                    let partition = Partition { labels: vec![0; system.size()], count: 1 };
+                    Groundwork { partition: Some(partition), turned: None }
+                }
+                0 => weighted.guess()?,
+                _ => weighted.refine().map(|()| Groundwork::default())?,
+            };
             let run = if tries < TRIES.0 { Weighted::run::<f64> } else { Weighted::run::<Quad> };
-            best = best.min(run(&weighted, task, columns)?);
+            best = best.min(run(&weighted, groundwork, task, columns)?);
             if best <= solver.tolerance {
                 break;
             }
@@ -58,103 +65,158 @@ pub(super) fn solve(
 }
 
 fn largest(states: usize, value: impl Fn(usize) -> f64) -> usize {
-    (0..states).max_by(|&a, &b| value(a).total_cmp(&value(b))).unwrap_or(0)
+    (0..states).map(value).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |most| most.0)
 }
 
 struct Weighted<'a> {
     solver: &'a Solver<'a>,
     system: &'a System<'a>,
     weights: Vec<f64>,
-    mixes_fast: bool,
 }
 
-impl<'a> Weighted<'a> {
-    fn new(solver: &'a Solver<'a>, system: &'a System<'a>) -> Self {
-        Self { solver, system, weights: vec![1.0; system.size()], mixes_fast: false }
+/// What finding the weights leaves for the hierarchy, which otherwise makes its own.
+#[derive(Default)]
+struct Groundwork {
+    partition: Option<Partition>,
+    /// The transpose of the system's weights.
+    turned: Option<Weights>,
+}
+
+impl Weighted<'_> {
+    /// What leaves a state for the rest of its class.
+    fn leaving(&self, state: usize) -> f64 {
+        self.system.weights.row(state).sum_without(state)
     }
 
-    /// The flow out of a state to the rest of its class.
-    fn flow(&self, state: usize) -> f64 {
-        self.weights[state] * self.system.weights.row(state).sum_without(state)
-    }
-
-    fn rescale(&mut self) {
-        let flows: Vec<_> = (0..self.weights.len())
-            .map(|state| self.flow(state).abs())
-            .map(|flow| if flow.is_finite() { flow } else { 0.0 })
-            .collect();
-        let largest = flows.iter().fold(f64::MIN_POSITIVE, |most, &flow| most.max(flow));
-        for (state, (weight, flow)) in self.weights.iter_mut().zip(flows).enumerate() {
-            *weight = (flow / largest).max(LEAST_SHARE) * LARGEST_FLOW
-                / self.system.weights.row(state).sum_without(state);
+    /// Scales the weights to [`LARGEST_FLOW`], and returns what leaves each state.
+    fn rescale(&mut self) -> Vec<f64> {
+        let leaving: Vec<_> =
+            self.system.weights.par_states().map(|state| self.leaving(state)).collect();
+        let flow = |weight: f64, leaving: f64| {
+            Some((weight * leaving).abs()).filter(|flow| flow.is_finite()).unwrap_or(0.0)
+        };
+        let flows =
+            self.weights.iter().zip(&leaving).map(|(&weight, &leaving)| flow(weight, leaving));
+        let largest = flows.fold(f64::MIN_POSITIVE, f64::max);
+        for (weight, &leaving) in self.weights.iter_mut().zip(&leaving) {
+            *weight = (flow(*weight, leaving) / largest).max(LEAST_SHARE) * LARGEST_FLOW / leaving;
         }
+        leaving
     }
 
-    /// Whether sweeps alone find the weights. For the weights' own sake they have been tried already.
+    /// The flows, unless one of them is out of range.
+    fn flows(&self) -> Option<Flows<'_>> {
+        let (weights, scales) = (&*self.system.weights, &self.weights[..]);
+        let row_in_range = |from: usize| {
+            weights
+                .row(from)
+                .iter()
+                .all(|(to, weight)| to == from || RANGE.contains(&(weight * scales[from])))
+        };
+        weights.par_states().all(row_in_range).then_some(Flows { weights, scales })
+    }
+
+    /// The hierarchy of the class with these `leaks`, which faces right. Leaves `groundwork` the transpose.
+    fn hierarchy(
+        &self,
+        mut leaks: Vec<f64>,
+        groundwork: &mut Groundwork,
+    ) -> Result<Option<Hierarchy<'_>>, Error> {
+        let mut leaking = leaks.iter_mut().zip(&self.weights).filter(|(leak, _)| **leak > 0.0);
+        let in_range = leaking.all(|(leak, weight)| {
+            *leak *= weight;
+            RANGE.contains(leak)
+        });
+        let Some(flows) = self.flows().filter(|_| in_range) else { return Ok(None) };
+        let partition = match groundwork.partition.take() {
+            Some(partition) => partition,
+            None => flows.partition(groundwork.turned.insert(flows.weights.transpose()?))?,
+        };
+        Hierarchy::new(flows, leaks, partition).map(Some)
+    }
+
+    /// Whether sweeps alone find the weights. The chain then has one slow mode, its mass, so all its
+    /// states can form one aggregate. For the weights' own sake sweeps have been tried already.
     fn find_by_sweeps(&mut self, task: Task) -> Result<bool, Error> {
         if matches!(task, Task::Stationary { relative: false }) {
             return Ok(false);
         }
         let solver = Solver { tolerance: 1e-6, ..*self.solver };
         let mut sweeps = Sweeps::new(&self.system.weights, |_| 1.0)?;
-        self.mixes_fast = sweeps.converge(&solver)? <= solver.tolerance;
-        if self.mixes_fast {
+        let mixes_fast = sweeps.converge(&solver)? <= solver.tolerance;
+        if mixes_fast {
             self.weights = sweeps.into_weights();
             self.rescale();
         }
-        Ok(self.mixes_fast)
+        Ok(mixes_fast)
     }
 
-    /// Makes the weights roughly right, or if they are so already, as right as they can be made.
-    fn improve(&mut self, rough: bool) -> Result<(), Error> {
-        let closed = System::closed(Cow::Borrowed(&self.system.weights));
-        self.mixes_fast = false;
-        if rough {
-            let mut sweeps = Sweeps::new(&closed.weights, |_| 1.0)?;
-            sweeps.smooth(4);
-            self.weights = sweeps.into_weights();
-            self.rescale();
-        }
-        let Some(hierarchy) = Hierarchy::new(&closed, &self.weights, Side::Left, false)? else {
+    /// Finds weights that are roughly right.
+    fn guess(&mut self) -> Result<Groundwork, Error> {
+        let mut sweeps = Sweeps::new(&self.system.weights, |_| 1.0)?;
+        sweeps.smooth(4);
+        self.weights = sweeps.into_weights();
+        let leaving = self.rescale();
+        let Some(flows) = self.flows() else { return Ok(Groundwork::default()) };
+        let turned = flows.weights.transpose()?;
+        let chains = coarser_chains(flows, flows.partition(&turned)?)?;
+
+        guess::improve(self.solver, &turned, leaving, &chains, &mut self.weights)?;
+        self.rescale();
+        // The sweeps had already given the flows their shape between neighbours.
+        let partition = chains.into_iter().next().map(|chain| chain.partition);
+        Ok(Groundwork { partition, turned: Some(turned) })
+    }
+
+    /// Makes the weights as right as they can be made.
+    fn refine(&mut self) -> Result<(), Error> {
+        let (size, mut groundwork) = (self.weights.len(), Groundwork::default());
+        let Some(mut hierarchy) = self.hierarchy(vec![0.0; size], &mut groundwork)? else {
             return Ok(());
         };
-        let factors = if rough {
-            guess::factors(self.solver, &hierarchy)?
-        } else {
-            let mut factors = vec![Quad::ONE; self.weights.len()];
-            let goal =
-                Goal::Sum { weight: &|_| 1e17, mass: &|state| hierarchy.top().diagonal[state].0 };
-            Refiner::<f64>::new(&hierarchy, false, self.solver.progress)?.refine(
-                |_| Quad::ZERO,
-                &goal,
-                &mut factors,
-            )?;
-            factors.into_iter().map(|factor| factor.0).collect()
-        };
-        self.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
+        hierarchy.turn(groundwork.turned)?;
+        let mut factors = vec![Quad::ONE; size];
+        let goal =
+            Goal::Sum { weight: &|_| 1e17, mass: &|state| hierarchy.top().diagonal[state].0 };
+        Refiner::<f64>::new(&hierarchy, false, self.solver.progress)?.refine(
+            |_| Quad::ZERO,
+            &goal,
+            &mut factors,
+        )?;
+        self.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor.0);
         self.rescale();
         Ok(())
     }
 
-    fn run<T: Signed>(&self, task: Task, columns: &mut [Vec<Wide>]) -> Attempt {
+    fn run<T: Signed>(
+        &self,
+        groundwork: Groundwork,
+        task: Task,
+        columns: &mut [Vec<Wide>],
+    ) -> Attempt {
         match task {
-            Task::Stationary { relative } => self.stationary::<T>(relative, &mut columns[0]),
-            Task::Solve { side, floor } => self.columns::<T>(side, floor, columns),
+            Task::Stationary { relative } => {
+                self.stationary::<T>(groundwork, relative, &mut columns[0])
+            }
+            Task::Solve { side, floor } => self.columns::<T>(groundwork, side, floor, columns),
         }
     }
 
     /// Solves for the visits before a drain at the busiest state. Their L1 error is at most
     /// Σ |r| h, where h bounds the expected time until that drain.
-    fn stationary<T: Signed>(&self, relative: bool, solution: &mut [Wide]) -> Attempt {
+    fn stationary<T: Signed>(
+        &self,
+        mut groundwork: Groundwork,
+        relative: bool,
+        solution: &mut [Wide],
+    ) -> Attempt {
         let (Solver { tolerance, progress, .. }, weights) = (*self.solver, &self.weights);
-        let root = largest(weights.len(), |state| self.flow(state));
-        let side = if relative { Side::Left } else { Side::Right };
-        let Some(mut hierarchy) =
-            Hierarchy::new(&self.system.drained(root), weights, side, self.mixes_fast)?
-        else {
+        let root = largest(weights.len(), |state| weights[state] * self.leaving(state));
+        let leaks = self.system.drained(root).leaks;
+        let drain = leaks[root] * weights[root];
+        let Some(mut hierarchy) = self.hierarchy(leaks, &mut groundwork)? else {
             return Ok(f64::INFINITY);
         };
-        let drain = hierarchy.top().leaks[root];
         let source = |state: usize| if state == root { drain } else { 0.0 };
         let mut times = Vec::new();
         if !relative {
@@ -167,8 +229,8 @@ impl<'a> Weighted<'a> {
                 Some(found) => times = found,
                 None => return Ok(f64::INFINITY),
             }
-            hierarchy.face(Side::Left)?;
         }
+        hierarchy.turn(groundwork.turned)?;
         let (mut refiner, mut factors) =
             (Refiner::<T>::new(&hierarchy, relative, progress)?, vec![Quad::ONE; weights.len()]);
         // Dividing by the sum can double either kind of error.
@@ -181,6 +243,7 @@ impl<'a> Weighted<'a> {
             };
             tolerance * refiner.refine(|state| source(state).into(), &goal, &mut factors)?
         };
+        drop(refiner);
         if bound <= tolerance {
             for ((entry, factor), &weight) in solution.iter_mut().zip(factors).zip(weights) {
                 *entry = Wide::from(factor.0.max(0.0)) * weight.into();
@@ -189,12 +252,22 @@ impl<'a> Weighted<'a> {
         Ok(bound)
     }
 
-    fn columns<T: Signed>(&self, side: Side, floor: Wide, columns: &mut [Vec<Wide>]) -> Attempt {
+    fn columns<T: Signed>(
+        &self,
+        mut groundwork: Groundwork,
+        side: Side,
+        floor: Wide,
+        columns: &mut [Vec<Wide>],
+    ) -> Attempt {
         let (size, tolerance) = (self.weights.len(), self.solver.tolerance);
-        let Some(hierarchy) = Hierarchy::new(self.system, &self.weights, side, self.mixes_fast)?
+        let Some(mut hierarchy) = self.hierarchy(self.system.leaks.clone(), &mut groundwork)?
         else {
             return Ok(f64::INFINITY);
         };
+        match side {
+            Side::Left => hierarchy.turn(groundwork.turned)?,
+            Side::Right => drop(groundwork),
+        }
         let weight_if = |wanted: Side, state: usize| {
             Wide::from(if side == wanted { self.weights[state] } else { 1.0 })
         };

@@ -12,14 +12,17 @@ use super::cycle::{Cycle, Steps};
 use super::hierarchy::Hierarchy;
 use super::operator::Operator;
 use crate::Error;
-use crate::linear::scalar::Signed;
+use crate::linear::scalar::{Signed, add_long};
 
 /// The most runs of the Krylov method on one problem. Each may reach only a few orders of magnitude
 /// further down a solution that falls to 1e-300.
 const ROUNDS: usize = 150;
 
+/// The share of a source that may be left when it is dominated. The bound grows by 1 / (1 − this).
+const SHORTFALL: f64 = 0.8;
+
 pub(super) struct Refiner<'a, T> {
-    operator: &'a Operator,
+    operator: &'a Operator<'a>,
     cycle: Cycle<'a, T>,
     residual: Vec<T>,
     correction: Vec<T>,
@@ -37,7 +40,7 @@ pub(super) enum Goal<'a> {
 
 impl<'a, T: Signed> Refiner<'a, T> {
     pub fn new(
-        hierarchy: &'a Hierarchy,
+        hierarchy: &'a Hierarchy<'a>,
         relative: bool,
         progress: Progress<'a>,
     ) -> Result<Self, Error> {
@@ -80,7 +83,7 @@ impl<'a, T: Signed> Refiner<'a, T> {
                 };
             }
             // The Krylov method goes by a mean, which a residual's worst entry lags behind.
-            let margin = if matches!(goal, Goal::Each(_)) { 0.02 } else { 0.2 };
+            let margin = if matches!(goal, Goal::Each(_)) { 0.0125 } else { 0.2 };
             first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
             self.cycle.correct(
@@ -94,7 +97,7 @@ impl<'a, T: Signed> Refiner<'a, T> {
                 block
                     .iter_mut()
                     .zip(&correction[first..])
-                    .for_each(|(value, step)| *value += step.widen())
+                    .for_each(|(value, step)| *value = add_long(*value, step.widen()))
             });
         }
         unreachable!("the rounds are counted")
@@ -146,9 +149,9 @@ impl<'a, T: Signed> Refiner<'a, T> {
         let mut solution = memory::zeroed(self.operator.size())?;
         let shortfall = self.refine(
             |state| source(state).into(),
-            &Goal::Each(&|state, _| source(state) / 2.0),
+            &Goal::Each(&|state, _| SHORTFALL * source(state)),
             &mut solution,
-        )? / 2.0;
+        )? * SHORTFALL;
         Ok((shortfall < 1.0)
             .then(|| solution.iter().map(|value| value.0 / (1.0 - shortfall)).collect()))
     }
