@@ -1,6 +1,5 @@
-use chain_core::{Chain, Distribution, memory};
+use chain_core::{Chain, Distribution, check_length, memory};
 
-use crate::error::check_length;
 use crate::passage::{Passage, finite};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};

@@ -1,10 +1,9 @@
 //! Detailed balance: π(i) P(i, j) = π(j) P(j, i) for every pair of states.
 
-use chain_core::{Chain, Distribution, Weights};
+use chain_core::{Chain, Distribution, Weights, check_length};
 use chain_graph::Classes;
 
 use crate::Error;
-use crate::error::check_length;
 use crate::linear::Cutter;
 use crate::wide::Wide;
 

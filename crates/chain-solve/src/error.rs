@@ -1,4 +1,5 @@
 use chain_core::Cancelled;
+use chain_core::check_length;
 use chain_core::memory::OutOfMemory;
 
 use crate::Method;
@@ -66,14 +67,6 @@ impl From<OutOfMemory> for Error {
 impl From<Cancelled> for Error {
     fn from(error: Cancelled) -> Self {
         Self::Core(error.into())
-    }
-}
-
-pub(crate) fn check_length(found: usize, states: usize) -> Result<(), Error> {
-    if found == states {
-        Ok(())
-    } else {
-        Err(chain_core::Error::WrongLength { states, found }.into())
     }
 }
 

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 
-use chain_core::{Chain, Distribution, accurate_sum};
+use chain_core::{Chain, Distribution, accurate_sum, check_length};
 
-use crate::error::{check_length, check_rewards};
+use crate::error::check_rewards;
 use crate::passage::{Passage, finite};
 use crate::wide::Wide;
 use crate::{Accuracy, Error, Solver};

@@ -1,8 +1,7 @@
 //! Questions about a finite time, which are cut short once the long run has been reached.
 
-use chain_core::{Chain, Distribution, Evolution, RateMatrix, TransitionMatrix};
+use chain_core::{Chain, Distribution, Evolution, RateMatrix, TransitionMatrix, check_length};
 
-use crate::error::check_length;
 use crate::hitting::expectation;
 use crate::{Accuracy, Error, Goal, Method, Solver};
 

@@ -1,8 +1,7 @@
 use std::borrow::Cow;
 
-use chain_core::{Distribution, Weights, memory};
+use chain_core::{Distribution, Weights, check_length, memory};
 
-use crate::error::check_length;
 use crate::linear::{self, Sweeps};
 use crate::passage::{Passage, spare_tolerance};
 use crate::{Accuracy, Error, Method, Solver, Stationary};

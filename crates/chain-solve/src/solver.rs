@@ -1,6 +1,6 @@
 use std::fmt;
 
-use chain_core::{Progress, Weights};
+use chain_core::{Progress, Weights, memory};
 
 use crate::Error;
 
@@ -76,6 +76,11 @@ impl<'a> Solver<'a> {
             },
             error => error,
         }
+    }
+
+    /// Checks that an elimination of this many bytes fits, and is allowed.
+    pub(crate) fn ensure_memory(&self, bytes: f64) -> Result<(), Error> {
+        Ok(memory::ensure(if bytes > self.memory_limit { f64::INFINITY } else { bytes })?)
     }
 
     pub(crate) fn accept(&self, accuracy: Accuracy) -> Result<Accuracy, Error> {

@@ -1,7 +1,7 @@
-use chain_core::{Chain, Distribution, memory};
+use chain_core::{Chain, Distribution, check_length, memory};
 use rayon::prelude::*;
 
-use crate::error::{check_length, check_rewards};
+use crate::error::check_rewards;
 use crate::linear::{self, Cutter, Task, Tiny};
 use crate::passage::{Passage, finite, spare_tolerance};
 use crate::wide::Wide;

@@ -9,8 +9,8 @@ mod system;
 use chain_core::Weights;
 use rayon::prelude::*;
 
-use self::elimination::Plan;
 pub(crate) use self::elimination::Tiny;
+use self::elimination::{Order, WIDEST_BAND, narrow_reach};
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
 pub(crate) use self::sweeps::{Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
@@ -57,14 +57,9 @@ pub(crate) fn solve(
     task: Task,
     columns: &mut [Vec<Wide>],
 ) -> Result<Accuracy, Error> {
-    let mut choice = Choice {
-        solver,
-        task,
-        best: Accuracy {
-            method: solver.only.unwrap_or(Method::Multilevel),
-            error_bound: f64::INFINITY,
-        },
-    };
+    let method = solver.only.unwrap_or(Method::Multilevel);
+    let best = Accuracy { method, error_bound: f64::INFINITY };
+    let mut choice = Choice { solver, task, best, order: None, depth: None };
     match solver.only {
         Some(method) => _ = choice.attempt(method, system, columns, WORK_LIMIT)?,
         None => choice.choose(system, columns)?,
@@ -73,8 +68,8 @@ pub(crate) fn solve(
     if matches!(accuracy.method, Method::DenseElimination | Method::SparseElimination)
         && system.size() > SMALL
     {
-        accuracy.error_bound +=
-            ROUNDING_IN_LINE * system.layers(0, system.size()).ends.len() as f64;
+        let depth = choice.depth.unwrap_or_else(|| system.layers(0, system.size()).ends.len());
+        accuracy.error_bound += ROUNDING_IN_LINE * depth as f64;
         if matches!(task, Task::Stationary { .. }) {
             accuracy.error_bound += rounding_at_hubs(&system.weights);
         }
@@ -86,6 +81,10 @@ struct Choice<'a> {
     solver: &'a Solver<'a>,
     task: Task,
     best: Accuracy,
+    /// Kept when it is too dear at first, in case elimination is the last resort.
+    order: Option<Order>,
+    /// The layers of a search from state 0, if one has gone to the end.
+    depth: Option<usize>,
 }
 
 impl Choice<'_> {
@@ -97,20 +96,16 @@ impl Choice<'_> {
         } else {
             Method::SparseElimination
         };
+        let [first, last] = [(direct, cheap), (direct, WORK_LIMIT)];
+        let [sweeps, multilevel] = [(Method::Sweeps, 0.0), (Method::Multilevel, 0.0)];
         if self.attempt(Method::DetailedBalance, system, columns, cheap)? {
             return Ok(());
         }
-        if size <= MODERATE || direct == Method::DenseElimination {
-            return self.in_turn(
-                &[
-                    (direct, cheap),
-                    (Method::Sweeps, 0.0),
-                    (Method::Multilevel, 0.0),
-                    (direct, WORK_LIMIT),
-                ],
-                system,
-                columns,
-            );
+        if size <= MODERATE
+            || direct == Method::DenseElimination
+            || narrow_reach(&system.weights).is_some()
+        {
+            return self.in_turn(&[first, sweeps, multilevel, last], system, columns);
         }
         let thin = is_thin(system);
         if !thin && self.attempt(Method::Sweeps, system, columns, 0.0)? {
@@ -118,18 +113,19 @@ impl Choice<'_> {
         }
         let widest = 2 * WORK_LIMIT.cbrt() as usize;
         let layers = system.layers(0, widest);
+        self.depth = (layers.order.len() == size).then_some(layers.ends.len());
         let orderable = thin || size < 200_000 || layers.widest() <= widest;
-        let methods = [(direct, cheap), (Method::Multilevel, 0.0), (direct, WORK_LIMIT)];
-        let methods = &methods[usize::from(!thin)..2 + usize::from(orderable)];
-        if layers.order.len() < size || layers.ends.len() < 16 || !system.is_scattered() {
+        let methods = &[first, multilevel, last][usize::from(!thin)..2 + usize::from(orderable)];
+        let is_hidden = || layers.widest() <= WIDEST_BAND / 2 || system.is_scattered();
+        if self.depth.is_none_or(|depth| depth < 16) || !is_hidden() {
             return self.in_turn(methods, system, columns);
         }
-        // The graph has a geometry that its numbering hides.
-        let layers = system.layers(layers.order[size - 1], size);
-        let states = || layers.order.iter().map(|&state| state as usize);
+        // The graph has a geometry that its numbering hides. Iteration does best from one end of it.
+        let order = if thin { layers } else { system.layers(layers.order[size - 1], size) }.order;
+        let states = || order.iter().map(|&state| state as usize);
         let mut moved: Vec<Vec<_>> =
             columns.iter().map(|column| states().map(|state| column[state]).collect()).collect();
-        self.in_turn(methods, &system.renumbered(&layers.order)?, &mut moved)?;
+        self.in_turn(methods, &system.renumbered(&order)?, &mut moved)?;
         for (column, moved) in columns.iter_mut().zip(moved) {
             states().zip(moved).for_each(|(state, value)| column[state] = value);
         }
@@ -164,29 +160,11 @@ impl Choice<'_> {
                 Ok(Potentials::stationary(&system.weights, solver.tolerance, &mut columns[0]))
             }
             (Method::Sweeps, Task::Stationary { relative: false }) => {
-                in_pool(system.size(), || {
-                    let mut sweeps = Sweeps::new(&system.weights, |_| 1.0)?;
-                    let bound = sweeps.converge(solver)?;
-                    if bound <= solver.tolerance {
-                        let weights = sweeps.into_weights();
-                        let states = columns[0].par_iter_mut().zip(weights).with_min_len(1 << 16);
-                        states.for_each(|(entry, weight)| *entry = weight.into());
-                    }
-                    Ok(bound)
-                })
+                in_pool(system.size(), || by_sweeps(solver, system, &mut columns[0]))
             }
             (Method::Multilevel, _) => multilevel::solve(solver, system, task, columns),
             (Method::DenseElimination | Method::SparseElimination, _) => {
-                let plan = match method {
-                    Method::DenseElimination => Ok(Some(Plan::dense(system.size()))),
-                    _ => Plan::sparse(&system.weights, work_limit),
-                };
-                plan.and_then(|plan| match plan {
-                    Some(plan) if plan.work() <= work_limit => {
-                        elimination::solve(solver, system, &plan, task, columns)
-                    }
-                    _ => Ok(f64::INFINITY),
-                })
+                self.eliminate(method, system, columns, work_limit)
             }
             _ => Ok(f64::INFINITY),
         };
@@ -202,6 +180,34 @@ impl Choice<'_> {
         }
         Ok(error_bound <= solver.tolerance)
     }
+
+    fn eliminate(
+        &mut self,
+        method: Method,
+        system: &System<'_>,
+        columns: &mut [Vec<Wide>],
+        work_limit: f64,
+    ) -> Attempt {
+        let order = match self.order.take() {
+            None => Order::new(method, &system.weights)?,
+            kept => kept,
+        };
+        if let Some(order) = order.as_ref().filter(|order| order.work() <= work_limit) {
+            return elimination::solve(self.solver, system, order, self.task, columns);
+        }
+        self.order = order;
+        Ok(f64::INFINITY)
+    }
+}
+
+fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) -> Attempt {
+    let mut sweeps = Sweeps::new(&system.weights, |_| 1.0)?;
+    let bound = sweeps.converge(solver)?;
+    if bound <= solver.tolerance {
+        let states = solution.par_iter_mut().zip(sweeps.into_weights()).with_min_len(1 << 16);
+        states.for_each(|(entry, weight)| *entry = weight.into());
+    }
+    Ok(bound)
 }
 
 /// Whether elimination looks cheap. Ordering a graph that fills in costs far more than solving it

@@ -40,38 +40,49 @@ impl<'a> Cutter<'a> {
         if class.states.len() == self.weights.size() {
             return Ok(System::closed(Cow::Borrowed(self.weights)));
         }
-        restricted(self.weights, class.states, |to| {
-            (self.labels[to] as usize == class.index).then(|| self.places[to])
+        restricted(self.weights, class.states, &self.places, |to| {
+            self.labels[to] as usize == class.index
         })
     }
 }
 
-/// The system of `states` in that order, where `place` numbers them and knows no others.
+/// The system of `states` in that order, which are those that it `keeps`, with these `places`.
 fn restricted(
     weights: &Weights,
     states: &[u32],
-    place: impl Fn(usize) -> Option<u32>,
+    places: &[u32],
+    keeps: impl Fn(usize) -> bool + Sync,
 ) -> Result<System<'static>, Error> {
-    let rows = states.iter().map(|&state| weights.row(state as usize));
-    let entries = rows.clone().map(|row| row.len()).sum();
-    let (mut targets, mut values) =
-        (memory::with_capacity(entries)?, memory::with_capacity(entries)?);
-    let (mut starts, mut leaks) =
-        (memory::with_capacity(states.len() + 1)?, memory::with_capacity(states.len())?);
-    starts.push(0);
-    for row in rows {
-        let mut leak = 0.0;
-        for (to, value) in row.iter() {
-            if let Some(place) = place(to) {
-                targets.push(place);
-                values.push(value);
-            } else {
-                leak += value;
+    let task = (1usize << 16).div_ceil(1 + weights.stored_count() / weights.size());
+    let row = |state: &u32| weights.row(*state as usize);
+    let mut starts = memory::zeroed(states.len() + 1)?;
+    starts[1..].par_iter_mut().zip(states).with_min_len(task).for_each(|(len, state)| {
+        *len = row(state).iter().filter(|entry| keeps(entry.0)).count();
+    });
+    (0..states.len()).for_each(|at| starts[at + 1] += starts[at]);
+    let entries = starts[states.len()];
+    let borders: Vec<_> = starts.iter().copied().step_by(task).chain([entries]).collect();
+    let (mut targets, mut values) = (memory::zeroed(entries)?, memory::zeroed(entries)?);
+    let mut leaks = memory::zeroed::<f64>(states.len())?;
+    let tasks = (
+        states.par_chunks(task),
+        leaks.par_chunks_mut(task),
+        memory::split_at_each(&mut targets, &borders),
+        memory::split_at_each(&mut values, &borders),
+    );
+    tasks.into_par_iter().for_each(|(states, leaks, targets, values)| {
+        let mut filled = 0;
+        for (state, leak) in states.iter().zip(leaks) {
+            for (to, value) in row(state).iter() {
+                if keeps(to) {
+                    (targets[filled], values[filled]) = (places[to], value);
+                    filled += 1;
+                } else {
+                    *leak += value;
+                }
             }
         }
-        starts.push(targets.len());
-        leaks.push(leak);
-    }
+    });
     Ok(System { weights: Cow::Owned(Weights::from_csr(starts, targets, values)?), leaks })
 }
 
@@ -157,7 +168,7 @@ impl<'a> System<'a> {
     pub fn renumbered(&self, order: &[u32]) -> Result<System<'static>, Error> {
         let mut places = vec![0; self.size()];
         (0..).zip(order).for_each(|(place, &state)| places[state as usize] = place);
-        let weights = restricted(&self.weights, order, |to| Some(places[to]))?.weights;
+        let weights = restricted(&self.weights, order, &places, |_| true)?.weights;
         Ok(System {
             weights,
             leaks: order.iter().map(|&state| self.leaks[state as usize]).collect(),

@@ -66,8 +66,7 @@ impl<Scale: Fn(usize) -> f64 + Sync> Problem<'_, Scale> {
             starts.push(starts[index] + front.kept(side) + vectors.len() * front.pivots.len());
         }
         let stored = starts[plan.fronts.len()];
-        let bytes = (stored as f64 + plan.working_entries()) * size_of::<T>() as f64;
-        memory::ensure(if bytes > solver.memory_limit { f64::INFINITY } else { bytes })?;
+        solver.ensure_memory((stored as f64 + plan.working_entries()) * size_of::<T>() as f64)?;
         let mut storage = memory::zeroed(stored)?;
         let jumps = self.ascend(memory::split_at_each(&mut storage, &starts), vectors)?;
         let each = vectors.par_iter_mut().enumerate().with_min_len(TASK / stored.max(1));

@@ -2,61 +2,94 @@
 //! state, so nothing is ever subtracted and every entry keeps its digits.
 
 mod assembly;
+mod band;
 mod dense;
 mod front;
 mod fronts;
 mod plan;
 mod tiny;
 
+use chain_core::{Weights, memory};
 use rayon::prelude::*;
 
+use self::band::Band;
+pub(super) use self::band::{WIDEST_BAND, narrow_reach};
 pub(crate) use self::dense::Dense;
 use self::fronts::Problem;
-pub(crate) use self::plan::Plan;
+use self::plan::Plan;
 pub(crate) use self::tiny::Tiny;
 use super::scalar::total;
-use super::{Attempt, Side, System, Task};
+use super::{Attempt, Side, System, Task, WORK_LIMIT};
 use crate::wide::Wide;
-use crate::{Error, Solver};
+use crate::{Error, Method, Solver};
 
 /// Up to this size the wide exponent costs less than checking whether doubles were enough.
 const TINY: usize = 8;
 /// The most relative error that underflow may cause before the wide exponent takes over.
 const UNDERFLOW_ALLOWED: f64 = 1e-11;
 
+/// How a system will be eliminated.
+pub(super) enum Order {
+    /// As it is numbered, with no jump longer than this.
+    Band(usize),
+    Fronts(Plan),
+}
+
+impl Order {
+    /// There is none if the states are too many to order.
+    pub fn new(method: Method, weights: &Weights) -> Result<Option<Self>, Error> {
+        Ok(match (method, narrow_reach(weights)) {
+            (Method::DenseElimination, _) => Some(Self::Fronts(Plan::dense(weights.size()))),
+            (_, Some(reach)) => Some(Self::Band(reach)),
+            (_, None) => Plan::sparse(weights, WORK_LIMIT)?.map(Self::Fronts),
+        })
+    }
+
+    /// The floating-point operations of the elimination, unless they are negligible.
+    pub fn work(&self) -> f64 {
+        match self {
+            Self::Band(_) => 0.0,
+            Self::Fronts(plan) => plan.work(),
+        }
+    }
+}
+
 pub(super) fn solve(
     solver: &Solver<'_>,
     system: &System<'_>,
-    plan: &Plan,
+    order: &Order,
     task: Task,
     columns: &mut [Vec<Wide>],
 ) -> Attempt {
-    let (side, floor) = match task {
-        Task::Solve { side, floor } => (side, floor),
-        Task::Stationary { relative } => {
-            let root = system.typical_state();
+    match (task, order) {
+        (Task::Stationary { relative }, _) => {
+            // With the wide exponent any root will do, and the last leaves the pivots as they are.
+            let is_wide = matches!(order, Order::Band(_));
+            let root = if is_wide { system.size() - 1 } else { system.typical_state() };
             let drained = system.drained(root);
-            let mut visits = [vec![Wide::ZERO; system.size()]];
+            let mut visits = [memory::zeroed::<Wide>(system.size())?];
             visits[0][root] = drained.leaks[root].into();
             // The root then gets 1, so the floor is at most 1e-288 of the whole.
             let floor = Wide::from(if relative { 0.0 } else { 1e-288 });
-            let error = solve(
-                solver,
-                &drained,
-                plan,
-                Task::Solve { side: Side::Left, floor },
-                &mut visits,
-            )?;
+            let task = Task::Solve { side: Side::Left, floor };
+            let error = solve(solver, &drained, order, task, &mut visits)?;
             if error <= solver.tolerance {
                 columns.swap_with_slice(&mut visits);
             }
             return Ok(2.0 * error);
         }
-    };
-    if let Some(error) = solve_in_doubles(solver, system, plan, side, floor, columns)? {
-        return Ok(error);
+        (Task::Solve { side, .. }, &Order::Band(reach)) => {
+            let band = Band::new(solver, system, reach)?;
+            let each = columns.par_iter_mut().with_min_len((1 << 14) / system.size());
+            each.for_each(|column| band.solve(side, column));
+        }
+        (Task::Solve { side, floor }, Order::Fronts(plan)) => {
+            if let Some(error) = solve_in_doubles(solver, system, plan, side, floor, columns)? {
+                return Ok(error);
+            }
+            Problem { solver, system, plan, scale: |_| 1.0, side }.solve(columns)?;
+        }
     }
-    Problem { solver, system, plan, scale: |_| 1.0, side }.solve(columns)?;
     Ok(0.0)
 }
 
