@@ -147,7 +147,7 @@ pub struct Accuracy {
     /// A bound on the error: in L1 for a distribution, and relative for any other figure.
     ///
     /// After iteration it is derived from the result. Its allowance for rounding, the machine
-    /// epsilon times about 8 √n and a part of the chain's diameter and largest degree, is tested
+    /// epsilon times about 8 √n and a part of the elimination's depth and the largest degree, is tested
     /// against exact arithmetic but is no worst-case proof.
     pub error_bound: f64,
 }

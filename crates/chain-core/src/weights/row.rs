@@ -56,13 +56,15 @@ impl<'a> Row<'a> {
     }
 
     /// The sum of the entries outside column `own`: the chance or rate of leaving that state.
-    #[inline]
+    #[inline(always)]
     pub fn sum_without(&self, own: usize) -> f64 {
-        if self.len() <= 16 {
-            return self
-                .iter()
-                .fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value });
+        if self.len() > 16 {
+            return self.long_sum_without(own);
         }
+        self.iter().fold(0.0, |sum, (to, value)| sum + if to == own { 0.0 } else { value })
+    }
+
+    fn long_sum_without(&self, own: usize) -> f64 {
         let (before, after) =
             self.values.split_at(self.targets.partition_point(|&to| (to as usize) < own));
         accurate_sum(before) + accurate_sum(&after[usize::from(self.get(own) > 0.0)..])

@@ -59,7 +59,7 @@ pub(crate) fn solve(
 ) -> Result<Accuracy, Error> {
     let method = solver.only.unwrap_or(Method::Multilevel);
     let best = Accuracy { method, error_bound: f64::INFINITY };
-    let mut choice = Choice { solver, task, best, order: None, depth: None };
+    let mut choice = Choice { solver, task, best, order: None, longest_line: 0 };
     match solver.only {
         Some(method) => _ = choice.attempt(method, system, columns, WORK_LIMIT)?,
         None => choice.choose(system, columns)?,
@@ -68,8 +68,7 @@ pub(crate) fn solve(
     if matches!(accuracy.method, Method::DenseElimination | Method::SparseElimination)
         && system.size() > SMALL
     {
-        let depth = choice.depth.unwrap_or_else(|| system.layers(0, system.size()).ends.len());
-        accuracy.error_bound += ROUNDING_IN_LINE * depth as f64;
+        accuracy.error_bound += ROUNDING_IN_LINE * choice.longest_line as f64;
         if matches!(task, Task::Stationary { .. }) {
             accuracy.error_bound += rounding_at_hubs(&system.weights);
         }
@@ -83,8 +82,8 @@ struct Choice<'a> {
     best: Accuracy,
     /// Kept when it is too dear at first, in case elimination is the last resort.
     order: Option<Order>,
-    /// The layers of a search from state 0, if one has gone to the end.
-    depth: Option<usize>,
+    /// Of the last elimination.
+    longest_line: usize,
 }
 
 impl Choice<'_> {
@@ -113,11 +112,11 @@ impl Choice<'_> {
         }
         let widest = 2 * WORK_LIMIT.cbrt() as usize;
         let layers = system.layers(0, widest);
-        self.depth = (layers.order.len() == size).then_some(layers.ends.len());
+
         let orderable = thin || size < 200_000 || layers.widest() <= widest;
         let methods = &[first, multilevel, last][usize::from(!thin)..2 + usize::from(orderable)];
         let is_hidden = || layers.widest() <= WIDEST_BAND / 2 || system.is_scattered();
-        if self.depth.is_none_or(|depth| depth < 16) || !is_hidden() {
+        if layers.order.len() < size || layers.ends.len() < 16 || !is_hidden() {
             return self.in_turn(methods, system, columns);
         }
         // The graph has a geometry that its numbering hides. Iteration does best from one end of it.
@@ -193,6 +192,7 @@ impl Choice<'_> {
             kept => kept,
         };
         if let Some(order) = order.as_ref().filter(|order| order.work() <= work_limit) {
+            self.longest_line = order.longest_line(system.size());
             return elimination::solve(self.solver, system, order, self.task, columns);
         }
         self.order = order;

@@ -39,6 +39,22 @@ fn rounding_that_repeats_along_a_line_stays_within_the_bound() {
 }
 
 #[test]
+fn rounding_that_repeats_along_a_band_stays_within_the_bound() {
+    // A walk that falls one place at a time takes 1 / drift for each, far from the top.
+    let size = 60_000;
+    for (leap, up) in [(3, 0.123), (5, 0.0917), (12, 0.031), (40, 0.0073)] {
+        let down = leap as f64 * up * 1.1;
+        let jumps = |at: usize| [(at + 1, at, down), (at, (at + leap).min(size - 1), up)];
+        let chain = RateMatrix::from_triplets(size, (0..size - 1).flat_map(jumps)).unwrap();
+        let found = Solver::new().hitting(&chain, Goal::to(&[0])).unwrap();
+        let drift = up.mul_add(-(leap as f64), down);
+        for at in 0..size / 2 {
+            assert_close(found.times[at], at as f64 / drift, found.accuracy.error_bound);
+        }
+    }
+}
+
+#[test]
 fn wells_behind_a_barrier_below_the_range_of_a_double_keep_their_mass() {
     // The rates are flows over masses, both of which fall to 1e-400 halfway.
     let depth = |at: usize| at.min(80 - at) as i32;

@@ -72,10 +72,12 @@ fn assert_within(found: f64, exact: f64, scale: f64, bound: f64) {
     );
 }
 
-/// Most chains have a cycle through all their states, and some are symmetric in pattern.
+/// Most chains have a cycle through all their states, and some are trees or narrow bands.
 fn chains() -> impl Strategy<Value = RateMatrix> {
-    (2..=12usize, prop::sample::select(vec![0, 3, 12, 40, 300]), 0..4).prop_flat_map(
+    (2..=12usize, prop::sample::select(vec![0, 3, 12, 40, 300]), 0..5).prop_flat_map(
         |(size, decades, kind)| {
+            // A band counts as narrow only in a chain of some length.
+            let size = if kind == 2 { 17 } else { size };
             let rate = move || {
                 (0.1..1.0, 0..=decades)
                     .prop_map(|(digits, power): (f64, i32)| digits * 0.1f64.powi(power))
@@ -93,6 +95,17 @@ fn chains() -> impl Strategy<Value = RateMatrix> {
                                     [(at, at / 2, rates[at]), (at / 2, at, rates[size + at])]
                                 })
                                 .collect()
+                        }
+                        2 => {
+                            entries.iter_mut().for_each(|(from, to, _)| {
+                                *to = (*from + *to % 5).saturating_sub(2).min(size - 1)
+                            });
+                            entries.extend((1..size).flat_map(|at| {
+                                [
+                                    (at - 1, at, rates[at]),
+                                    (at, at.saturating_sub(2), rates[size + at]),
+                                ]
+                            }));
                         }
                         _ => entries.extend((0..size).map(|at| (at, (at + 1) % size, rates[at]))),
                     }

@@ -27,7 +27,7 @@ pub(super) struct Parts<'a, T> {
 
 /// Wide panels make better products, but more of the work is then in their inverses.
 fn panels(pivots: usize, size: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
-    let width = (size / 16).clamp(8, 128).next_multiple_of(8);
+    let width = (size / 12).clamp(8, 256).next_multiple_of(8);
     (0..pivots).step_by(width).map(move |first| first..pivots.min(first + width))
 }
 

@@ -45,6 +45,14 @@ impl Order {
         })
     }
 
+    /// The most pivots through which rounding passes, one after another, from one state to another.
+    pub fn longest_line(&self, states: usize) -> usize {
+        match self {
+            Self::Band(_) => states,
+            Self::Fronts(plan) => states.min(2 * plan.height()),
+        }
+    }
+
     /// The floating-point operations of the elimination, unless they are negligible.
     pub fn work(&self) -> f64 {
         match self {

@@ -150,6 +150,15 @@ impl Plan {
         self.fronts.iter().map(Front::work).sum()
     }
 
+    /// The most pivots on the way from a first front to the last.
+    pub fn height(&self) -> usize {
+        let mut heights = vec![0; self.fronts.len()];
+        for (index, front) in self.fronts.iter().enumerate().rev() {
+            heights[index] = front.pivots.len() + front.parent.map_or(0, |parent| heights[parent]);
+        }
+        heights.into_iter().max().unwrap_or(0)
+    }
+
     pub fn widest_front(&self) -> usize {
         self.fronts.iter().map(Front::size).max().unwrap_or(0)
     }

@@ -140,7 +140,7 @@ impl Tiles {
         self.holding.len().min(HUB) + self.holding.len() / HUB
     }
 
-    /// Room for the inflows of one stage, at up to 16 bytes a state.
+    /// Room for the inflows of one stage, at up to 16 bytes a state. A sweep leaves it zero.
     pub fn inflows(&self) -> Result<Vec<[f64; 2]>, Error> {
         Ok(memory::zeroed(self.stage)?)
     }
@@ -170,18 +170,20 @@ impl Tiles {
             });
             let runs = (
                 flows[states.clone()].par_chunks_mut(self.run),
-                inflows.par_chunks(self.run),
+                inflows.par_chunks_mut(self.run),
                 partners[states].par_chunks_mut(self.run),
             );
             let runs = runs.into_par_iter().enumerate().with_min_len(least);
             totals.par_extend(runs.map(|(index, (flows, inflows, partners))| {
-                settle(first + index * self.run, flows, inflows, partners)
+                let total = settle(first + index * self.run, flows, inflows, partners);
+                inflows.fill([T::zeroed(); LANES]);
+                total
             }));
         }
         totals
     }
 
-    /// Writes what flows into each state of a block.
+    /// Adds up what flows into each state of a block.
     #[inline(never)]
     fn gather<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
         &self,
@@ -191,7 +193,7 @@ impl Tiles {
         inflows: &mut [[T; LANES]],
     ) {
         let zero = [T::zeroed(); LANES];
-        inflows.fill(zero);
+
         let hubs = self.hubs.iter().filter(|&&hub| hub / self.block.len == block);
         let mut carried: Vec<_> = hubs.map(|hub| (hub % self.block.len, zero)).collect();
         let (strips, last_strip) = flows.as_chunks::<STRIP>();
