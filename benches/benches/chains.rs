@@ -1,5 +1,4 @@
-//! Solving and stepping chains through the library: small ones, where overhead is the whole cost,
-//! and large ones beside the machine's own limits.
+//! Solving and stepping large chains through the library, beside the machine's own limits.
 
 use std::hint::black_box;
 
@@ -46,19 +45,16 @@ fn expander(states: usize) -> TransitionMatrix {
 }
 
 fn questions(criterion: &mut Criterion) {
-    let small = [3, 30, 300].map(|states| (format!("dense-{states}"), dense(states)));
     let large =
         [("plane-500", plane(500)), ("cube-50", cube(50)), ("expander-3e5", expander(300_000))];
     let solver = Solver::new();
-    for (name, chain) in
-        small.into_iter().chain(large.map(|(name, chain)| (name.to_owned(), chain)))
-    {
+    for (name, chain) in large {
         let start = Distribution::uniform(chain.state_count()).unwrap();
         let mut measure = |question: &str, ask: &dyn Fn()| {
             criterion
                 .benchmark_group(question)
                 .sample_size(10)
-                .bench_function(&name, |bencher| bencher.iter(ask));
+                .bench_function(name, |bencher| bencher.iter(ask));
         };
         measure("classes", &|| drop(black_box(Classes::of(&chain).unwrap())));
         measure("stationary", &|| drop(black_box(solver.stationary(&chain).unwrap())));
@@ -72,9 +68,6 @@ fn questions(criterion: &mut Criterion) {
                 Simulation::new(&chain, &start, 1).unwrap().visits(100, 10_000).unwrap(),
             ))
         });
-        if chain.state_count() <= 300 {
-            measure("mixing", &|| _ = black_box(solver.mixing(&chain, None, 0.25).unwrap()));
-        }
     }
 }
 

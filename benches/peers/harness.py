@@ -83,15 +83,29 @@ def run(race: Race, binary: str, repeats: int) -> tuple[bool, list[str]]:
     if race.also:
         ours.seconds += timed(race.also).seconds
     printed = json.loads(ours.answer.stdout)
-    error, ratio = race.error(race.answer(printed)), peer.seconds / ours.seconds
-    won = bool(error <= race.allowed) and ratio >= race.target
+    ours.answer = race.answer(printed)
+    method = printed.get("method", "")
+    return cells(ours, peer, race.peer_name, race.error, race.allowed, race.target, method)
+
+
+def cells(
+    ours: Timed,
+    peer: Timed,
+    peer_name: str,
+    error: Callable[[Any], float],
+    allowed: float,
+    target: float,
+    method: str = "",
+) -> tuple[bool, list[str]]:
+    our_error, ratio = error(ours.answer), peer.seconds / ours.seconds
+    won = bool(our_error <= allowed) and ratio >= target
     return won, [
         f"{ratio:.2f}" if won else f"**{ratio:.2f}**",
-        f"{race.target:g}",
-        f"{ours.seconds:.3f}",
-        f"{error:.0e}",
-        printed.get("method", ""),
-        race.peer_name,
-        f"{peer.seconds:.3f}",
-        f"{race.error(peer.answer):.0e}",
+        f"{target:g}",
+        f"{ours.seconds:.3g}",
+        f"{our_error:.0e}",
+        method,
+        peer_name,
+        f"{peer.seconds:.3g}",
+        f"{error(peer.answer):.0e}",
     ]

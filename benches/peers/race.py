@@ -2,6 +2,7 @@
 
 `chain` is timed as a whole process. A peer is timed from reading the input to writing the result,
 after its imports and compilation. Both may use every core; the best of the repeats counts.
+The races named `call-` time one library call on each side, with no files.
 A target under 2 marks a peer that is near the machine's limit, or whose answer is wrong.
 """
 
@@ -14,6 +15,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+import calls
 import hardcore
 import solving
 import stepping
@@ -110,6 +112,7 @@ def print_row(cells: list[str]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=os.path.abspath)
+    parser.add_argument("xtask", help="the program that times our library calls")
     parser.add_argument("names", nargs="*", help="the starts of races' names; by default, all")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of each input")
     parser.add_argument("--seed", type=int, default=1)
@@ -118,12 +121,19 @@ def main() -> int:
     print_row(HEADER)
     print_row(["---"] * len(HEADER))
     results = []
-    for name, prepare in races(np.random.default_rng(options.seed), options.scale).items():
-        if name.startswith(tuple(options.names or [""])):
+    rng, wanted = np.random.default_rng(options.seed), tuple(options.names or [""])
+    for name, prepare in races(rng, options.scale).items():
+        if name.startswith(wanted):
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 won, cells = run(prepare(), options.binary, options.repeats)
             results.append(won)
             print_row([name, *cells])
+    for call, sizes in calls.SIZES.items():
+        for size in sizes:
+            if (name := f"call-{call}-{size}").startswith(wanted):
+                won, cells = calls.run(call, rng, size, options.xtask, options.repeats)
+                results.append(won)
+                print_row([name, *cells])
     return 0 if results and all(results) else 1
 
 

@@ -111,29 +111,31 @@ def hitting(chain: Chain, peer_name: str, solve: Callable[[str], Array]) -> Race
     )
 
 
+def time_by_squaring(matrix: Array) -> Array:
+    """The mixing time. The eigenvalues are found too, since `chain` gives the gap."""
+    np.linalg.eigvals(matrix)
+    squares, limit = [matrix], by_lapack(matrix)
+
+    def far(power: Array) -> bool:
+        return np.abs(power - limit / limit.sum()).sum(axis=1).max() / 2 > 0.25
+
+    while far(squares[-1]):
+        squares.append(squares[-1] @ squares[-1])
+    if len(squares) == 1:
+        return np.array(1)
+    current, steps = squares[-2], 2 ** (len(squares) - 2)
+    for exponent in reversed(range(len(squares) - 2)):
+        if far(trial := current @ squares[exponent]):
+            current, steps = trial, steps + 2**exponent
+    return np.array(steps + 1)
+
+
 def mixing(chain: Chain) -> Race:
     file = save(chain[0])
-
-    def peer() -> Array:
-        squares = [load(file)]
-        limit = by_lapack(squares[0])
-
-        def far(matrix: Array) -> bool:
-            return np.abs(matrix - limit / limit.sum()).sum(axis=1).max() / 2 > 0.25
-
-        while far(squares[-1]):
-            squares.append(squares[-1] @ squares[-1])
-        current, steps = squares[-2], 2 ** (len(squares) - 2)
-        for exponent in reversed(range(len(squares) - 2)):
-            if far(trial := current @ squares[exponent]):
-                current, steps = trial, steps + 2**exponent
-        np.linalg.eigvals(squares[0])
-        return np.array(steps + 1)
-
     return against_peer(
         f"mixing {file}",
         "NumPy squaring and eigvals",
-        peer,
+        lambda: time_by_squaring(load(file)),
         answer=lambda printed: printed["mixing_time"],
     )
 

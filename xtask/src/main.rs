@@ -1,6 +1,7 @@
 //! Experiments and chores: `cargo xtask --help`.
 
 mod bench;
+mod call;
 mod experiment;
 mod package;
 mod peers;
@@ -16,6 +17,8 @@ enum Task {
     Bench(bench::Args),
     Peers(peers::Args),
     Package(package::Args),
+    #[command(hide = true)]
+    Call(call::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -24,5 +27,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(args),
         Task::Peers(args) => peers::run(args),
         Task::Package(args) => package::run(args),
+        Task::Call(args) => call::run(args),
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::workspace::{cargo, root, run as run_command, target};
 
-/// Time the command beside its peers from PyPI, and check both answers
+/// Time the command and the library beside their peers from PyPI, and check both answers
 ///
 /// The peers are installed under target/ with Python 3.11 or later. It fails if a race is lost.
 #[derive(clap::Args)]
@@ -26,7 +26,8 @@ pub fn run(args: Args) -> Result<()> {
     run_command(Command::new(&python).args(install).arg(scripts.join("requirements.txt")))?;
     run_command(&mut cargo(&["build", "--release", "--locked"]))?;
     let mut race = Command::new(&python);
-    race.arg(scripts.join("race.py")).arg(target().join("release/chain")).args(args.arguments);
+    race.arg(scripts.join("race.py")).arg(target().join("release/chain"));
+    race.arg(std::env::current_exe()?).args(args.arguments);
     // Either variable would slow the peers' linear algebra.
     run_command(race.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE"))
 }
