@@ -24,7 +24,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let install = ["-m", "pip", "install", "--quiet", "--requirement"];
     run_command(Command::new(&python).args(install).arg(scripts.join("requirements.txt")))?;
-    run_command(&mut cargo(&["build", "--release", "--locked"]))?;
+    run_command(&mut cargo(&["build", "--release", "--locked", "--package", "chain-cli"]))?;
     let mut race = Command::new(&python);
     race.arg(scripts.join("race.py")).arg(target().join("release/chain"));
     race.arg(std::env::current_exe()?).args(args.arguments);

@@ -100,13 +100,24 @@ fn check_products(weights: &Weights) {
 }
 
 #[test]
-fn large_powers_agree_with_the_products_of_sprs() {
+fn a_power_of_a_lattice_agrees_with_the_products_of_sprs() {
     let steps = |from: usize| {
         [0, 1, 30].map(|step| (from, (from + step) % 900, (1 + (from + step) % 7) as f64))
     };
     let lattice = Weights::from_triplets(900, (0..900).flat_map(steps)).unwrap();
     check_power(&TransitionMatrix::from_weights(lattice).unwrap(), 5);
-    check_power(&random_chain(2, 1030, 110), 2);
+}
+
+#[test]
+fn a_dense_product_of_many_tiles_agrees_with_two_steps() {
+    let (first, second) = (random_chain(2, 1030, 300), random_chain(3, 1030, 300));
+    let step = |chain: &TransitionMatrix, values: &[f64]| -> Vec<f64> {
+        let rows = chain.weights().rows();
+        rows.map(|row| row.iter().map(|(to, value)| value * values[to]).sum()).collect()
+    };
+    let values: Vec<_> = (1..=1030).map(f64::from).collect();
+    let found = step(&first.then(&second).unwrap(), &values);
+    assert_close(&found, &step(&first, &step(&second, &values)), 1e-13);
 }
 
 fn check_power(chain: &TransitionMatrix, steps: u64) {
