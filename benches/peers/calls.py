@@ -15,11 +15,14 @@ from harness import Timed, best_of, cells
 from workloads import Array, Random, dense
 
 STEPS, PATH = 100, 10_000
+IDLE = 0.2
+"""Seconds for the threads of the last peer to stop spinning."""
 Peers = dict[str, Callable[[], Array]]
 
 
 def mean_time(call: Callable[[], Any]) -> Timed:
     """As `xtask call` times ours: one call to warm up, then a tenth of a second of them."""
+    time.sleep(IDLE)
     answer, started, calls = call(), time.perf_counter(), 0
     while (seconds := time.perf_counter() - started) < 0.1:
         call()
@@ -46,7 +49,7 @@ def contest(call: str, rng: Random, size: int) -> tuple[Array, int, Peers]:
 
         draws = np.array([np.convolve(rng.normal(size=size), np.ones(9), "same") for _ in range(4)])
         measures = arviz.rhat, arviz.ess, arviz.mcse
-        return draws, 0, {"ArviZ": lambda: [measure(draws) for measure in measures]}
+        return draws, 0, {"ArviZ": lambda: np.hstack([measure(draws) for measure in measures])}
 
     from deeptime.markov import TransitionCountEstimator
     from deeptime.markov.msm import MarkovStateModel
@@ -100,6 +103,7 @@ def run(call: str, rng: Random, size: int, xtask: str, repeats: int) -> tuple[bo
     rows, count, peers = contest(call, rng, size)
 
     def our_side() -> Timed:
+        time.sleep(IDLE)
         command, text = [xtask, "call", call, str(count)], json.dumps(rows.tolist())
         return Timed(**json.loads(subprocess.check_output(command, input=text, text=True)))
 
