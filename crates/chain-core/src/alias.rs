@@ -127,12 +127,16 @@ impl Builder {
         // A tall column that becomes short is then the last of the short ones.
         let mut next = 0;
         while next < tall && tall < width {
-            let (taker, giver) = (order[next], order[tall]);
-            table[taker].threshold = (heights[taker] * 2f64.powi(64)) as u64;
-            table[taker].flip = table[taker].own ^ table[giver].own;
-            heights[giver] -= 1.0 - heights[taker];
-            tall += usize::from(heights[giver] < 1.0);
-            next += 1;
+            let (mut height, alias) = (heights[order[tall]], table[order[tall]].own);
+            while next < tall && height >= 1.0 {
+                let taker = order[next];
+                table[taker].threshold = (heights[taker] * 2f64.powi(64)) as u64;
+                table[taker].flip = table[taker].own ^ alias;
+                height -= 1.0 - heights[taker];
+                next += 1;
+            }
+            heights[order[tall]] = height;
+            tall += usize::from(height < 1.0);
         }
     }
 }

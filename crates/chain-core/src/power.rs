@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use crate::weights::Power;
 use crate::{Distribution, Error, Evolution, Progress, TransitionMatrix, Weights, memory};
 
 impl TransitionMatrix {
@@ -76,23 +77,24 @@ fn raised(
     steps: u64,
     report: &dyn Fn(u64) -> Result<(), crate::Cancelled>,
 ) -> Result<Weights, Error> {
-    let mut power = Cow::Borrowed(base);
+    let mut power = Power::new(Cow::Borrowed(base));
     for digit in (0..steps.ilog2()).rev() {
-        if power.has_equal_rows() {
+        let matrix = &*power.matrix;
+        if matrix.has_equal_rows() {
             break;
         }
         let done = steps >> (digit + 1);
         let mut singles = (steps >> digit) & 1;
         // While a power fills in, single steps can be cheaper than squaring it.
-        if 2.0 * done as f64 * base.product_cost(&power) < power.product_cost(&power) {
+        if 2.0 * done as f64 * base.product_cost(matrix) < matrix.product_cost(matrix) {
             singles += done;
         } else {
-            power = Cow::Owned(power.times(&power)?);
+            power.multiply(None)?;
         }
         for _ in 0..singles {
-            power = Cow::Owned(base.times(&power)?);
+            power.multiply(Some(base))?;
         }
         report(steps >> digit)?;
     }
-    Ok(power.into_owned())
+    Ok(power.matrix.into_owned())
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::uniformisation::exponential;
 use super::{Evolution, Span, TRUNCATION_ERROR};
+use crate::weights::Power;
 use crate::{Error, Weights, accurate_sum};
 
 /// How many steps round as much as one squaring.
@@ -19,7 +20,7 @@ impl Evolution<'_> {
         affordable: f64,
     ) -> Result<bool, Error> {
         // The power of each binary digit is applied if that digit of the steps is set.
-        let (mut power, digits) = match span {
+        let (first, digits) = match span {
             Span::Steps(steps) => (Cow::Borrowed(self.step.as_ref()), steps.ilog2()),
             Span::Poisson(_) if affordable.is_finite() => return Ok(false),
             Span::Poisson(mean) => {
@@ -35,6 +36,7 @@ impl Evolution<'_> {
                 )
             }
         };
+        let mut power = Power::new(first);
         let is_set = |digit: u32| {
             if let Span::Steps(steps) = span { (steps >> digit) & 1 == 1 } else { digit == digits }
         };
@@ -43,14 +45,18 @@ impl Evolution<'_> {
         let mut sums = sum.is_some().then(|| (current.clone(), vec![0.0; current.len()]));
         for digit in 0..=digits {
             self.progress.report(f64::from(digit) / f64::from(digits + 1))?;
-            if digit > 0 && !power.has_equal_rows() {
-                if power.product_cost(&power) > affordable {
+            if digit > 0 && !power.matrix.has_equal_rows() {
+                if power.matrix.product_cost(&power.matrix) > affordable {
                     return Ok(false);
                 }
-                power = Cow::Owned(power.times(&power)?);
+                power.multiply(None)?;
             }
             let after_block = |block: &[f64], later: &[f64]| {
-                self.multiplied(&power, later).iter().zip(block).map(|(a, b)| a + b).collect()
+                self.multiplied(&power.matrix, later)
+                    .iter()
+                    .zip(block)
+                    .map(|(a, b)| a + b)
+                    .collect()
             };
             if let Some((block, total)) = &mut sums {
                 if is_set(digit) {
@@ -59,7 +65,7 @@ impl Evolution<'_> {
                 *block = after_block(block, block);
             }
             if is_set(digit) {
-                current = self.multiplied(&power, &current);
+                current = self.multiplied(&power.matrix, &current);
             }
         }
         self.current = current;

@@ -92,8 +92,20 @@ impl Counter {
         let Some(mut last) = self.last.get(sequence).copied() else {
             return states.try_for_each(|state| self.observe(sequence, state));
         };
-        // In a register, the last state does not make each count wait for the one before.
-        states.try_for_each(|state| self.add(std::mem::replace(&mut last, state), state, 1))?;
+        loop {
+            // Nothing that this loop reads can change, so it all stays in registers.
+            let (square, side, stride) = (&mut self.square[..], self.side, self.stride);
+            let outside = states.find(|&state| {
+                let is_inside = (last.max(state) as usize) < side;
+                if is_inside {
+                    let counted = &mut square[last as usize * stride + state as usize];
+                    (*counted, last) = (counted.saturating_add(1), state);
+                }
+                !is_inside
+            });
+            let Some(state) = outside else { break };
+            self.add_outside(std::mem::replace(&mut last, state), state, 1)?;
+        }
         self.last[sequence] = last;
         Ok(())
     }

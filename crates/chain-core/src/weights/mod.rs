@@ -7,7 +7,7 @@ mod row;
 mod transpose;
 
 pub(crate) use builder::RowBuilder;
-pub(crate) use multiply::DENSE_ADVANTAGE;
+pub(crate) use multiply::{DENSE_ADVANTAGE, Power};
 pub use row::Row;
 pub(crate) use row::is_moved_on;
 pub(crate) use transpose::transposed;

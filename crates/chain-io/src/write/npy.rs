@@ -50,9 +50,10 @@ impl<T: NpyElement, W: Write> NpyWriter<T, W> {
     /// Appends elements. More than the shape holds is an error.
     pub fn write(&mut self, elements: &[T]) -> io::Result<()> {
         self.missing = self.missing.checked_sub(elements.len() as u128).ok_or_else(wrong_count)?;
-        // In pieces, so that a checksum or compressor downstream finds them in the cache.
+        // In pieces, so that a checksum or compressor downstream finds them in the cache. Smaller
+        // ones cost the file system more.
         let bytes: &[u8] = bytemuck::cast_slice(elements);
-        bytes.chunks(1 << 18).try_for_each(|piece| self.out.write_all(piece))
+        bytes.chunks(1 << 21).try_for_each(|piece| self.out.write_all(piece))
     }
 
     /// Checks that the array is complete, and gives the writer back.

@@ -15,29 +15,23 @@ const DEPTH: usize = 512;
 /// The most rows of a task.
 const HEIGHT: usize = 1024;
 
-pub(super) fn product(left: &Weights, right: &Weights) -> Result<Weights, Error> {
+/// The result is written over `spare`, if that is of the right length.
+pub(super) fn product(left: &Weights, right: &Weights, spare: Vec<f64>) -> Result<Weights, Error> {
     let (size, is_square) = (left.size(), std::ptr::eq(left, right));
     memory::ensure(16.0 * size as f64 * size as f64)?;
     let left = left.to_dense()?;
     let right = if is_square { left.as_ref().into() } else { right.to_dense()? };
     let [left, right] =
         [&left, &right].map(|values| MatRef::from_row_major_slice(values, size, size));
-    let mut product = memory::with_capacity(size * size)?;
+    let mut product = if spare.len() == size * size { spare } else { memory::zeroed(size * size)? };
     if size < 2 * WIDTH {
-        product.resize(size * size, 0.0);
-        multiply(
-            MatMut::from_row_major_slice_mut(&mut product, size, size),
-            Accum::Replace,
-            left,
-            right,
-        );
+        let out = MatMut::from_row_major_slice_mut(&mut product, size, size);
+        multiply(out, Accum::Replace, left, right);
         product.chunks_mut(size).for_each(rescale);
         return Weights::from_dense(size, product);
     }
     // From inside the pool, a stage need not wake a sleeping thread.
     rayon::scope(|_| {
-        // Zeros from the allocator would be written by one thread.
-        product.par_extend(rayon::iter::repeat_n(0.0, size * size).with_min_len(TASK_ENTRIES));
         by_tiles(MatMut::from_row_major_slice_mut(&mut product, size, size), left, right);
         product.par_chunks_mut(size).with_min_len(TASK_ENTRIES / 4 / size).for_each(rescale);
         Weights::from_dense(size, product)
@@ -48,8 +42,10 @@ pub(super) fn product(left: &Weights, right: &Weights) -> Result<Weights, Error>
 /// eighth of the speed between cores that have no cache in common.
 fn by_tiles(out: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
     let size = out.nrows();
-    let (bands, depth) = (size.div_ceil(HEIGHT), size.div_ceil(size.div_ceil(DEPTH)));
-    let (height, width) = (size.div_ceil(bands), WIDTH * bands.min(4));
+    let even = |most: usize| size.div_ceil(size.div_ceil(most));
+    let (height, depth) = (even(HEIGHT).min(size.div_ceil(2)), even(DEPTH));
+    // In a small matrix, rows that pass between threads cost more than more threads would gain.
+    let width = if size <= 8 * WIDTH { size } else { WIDTH * size.div_ceil(HEIGHT).min(4) };
     out.par_row_chunks_mut(height).zip(left.par_row_chunks(height)).for_each(|(out, left)| {
         let tiles = out.par_col_chunks_mut(width).zip(right.par_col_chunks(width));
         tiles.with_max_len(1).for_each(|(mut out, right)| {

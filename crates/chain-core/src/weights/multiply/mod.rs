@@ -3,7 +3,10 @@
 mod dense;
 mod sparse;
 
-use crate::{Error, Weights};
+use std::borrow::Cow;
+
+use super::{Layout, Weights};
+use crate::Error;
 
 /// How many multiplications a dense product makes in the time that a sparse one makes one.
 pub(crate) const DENSE_ADVANTAGE: f64 = 24.0;
@@ -41,11 +44,39 @@ impl Weights {
     /// The product of two stochastic matrices. Its rows are rescaled, since their error would
     /// otherwise double with each squaring.
     pub(crate) fn times(&self, right: &Self) -> Result<Self, Error> {
+        self.times_over(right, Vec::new())
+    }
+
+    fn times_over(&self, right: &Self, spare: Vec<f64>) -> Result<Self, Error> {
         if self.product_cost(right) < self.dense_cost() {
             sparse::product(self, right)
         } else {
-            dense::product(self, right)
+            dense::product(self, right, spare)
         }
+    }
+}
+
+/// A stochastic matrix that is multiplied again and again. Two dense results take turns in the same
+/// memory, since fresh pages can cost a third of a product.
+pub(crate) struct Power<'a> {
+    pub matrix: Cow<'a, Weights>,
+    spare: Vec<f64>,
+}
+
+impl<'a> Power<'a> {
+    pub fn new(matrix: Cow<'a, Weights>) -> Self {
+        Self { matrix, spare: Vec::new() }
+    }
+
+    /// Multiplies from the left by `factor`, or else by itself.
+    pub fn multiply(&mut self, factor: Option<&Weights>) -> Result<(), Error> {
+        let spare = std::mem::take(&mut self.spare);
+        let next = factor.unwrap_or(&self.matrix).times_over(&self.matrix, spare)?;
+        let old = std::mem::replace(&mut self.matrix, Cow::Owned(next));
+        if let Cow::Owned(Weights(Layout::Full { values, .. })) = old {
+            self.spare = values;
+        }
+        Ok(())
     }
 }
 
