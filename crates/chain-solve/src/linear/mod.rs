@@ -3,15 +3,16 @@
 mod elimination;
 mod multilevel;
 mod scalar;
+mod shape;
 mod sweeps;
 mod system;
 
-use chain_core::Weights;
 use rayon::prelude::*;
 
 pub(crate) use self::elimination::Tiny;
 use self::elimination::{Order, WIDEST_BAND, narrow_reach};
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
+pub(crate) use self::shape::is_thin;
 pub(crate) use self::sweeps::{Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
 use crate::balance::Potentials;
@@ -59,7 +60,7 @@ pub(crate) fn solve(
 ) -> Result<Accuracy, Error> {
     let method = solver.only.unwrap_or(Method::Multilevel);
     let best = Accuracy { method, error_bound: f64::INFINITY };
-    let mut choice = Choice { solver, task, best, order: None, longest_line: 0 };
+    let mut choice = Choice { solver, task, best, longest_line: 0 };
     match solver.only {
         Some(method) => _ = choice.attempt(method, system, columns, WORK_LIMIT)?,
         None => choice.choose(system, columns)?,
@@ -80,8 +81,7 @@ struct Choice<'a> {
     solver: &'a Solver<'a>,
     task: Task,
     best: Accuracy,
-    /// Kept when it is too dear at first, in case elimination is the last resort.
-    order: Option<Order>,
+
     /// Of the last elimination.
     longest_line: usize,
 }
@@ -114,7 +114,8 @@ impl Choice<'_> {
         let layers = system.layers(0, widest);
 
         let orderable = thin || size < 200_000 || layers.widest() <= widest;
-        let methods = &[first, multilevel, last][usize::from(!thin)..2 + usize::from(orderable)];
+        let methods = &[first, sweeps, multilevel, last]
+            [if thin { 0 } else { 2 }..3 + usize::from(orderable)];
         let is_hidden = || layers.widest() <= WIDEST_BAND / 2 || system.is_scattered();
         if layers.order.len() < size || layers.ends.len() < 16 || !is_hidden() {
             return self.in_turn(methods, system, columns);
@@ -187,16 +188,11 @@ impl Choice<'_> {
         columns: &mut [Vec<Wide>],
         work_limit: f64,
     ) -> Attempt {
-        let order = match self.order.take() {
-            None => Order::new(method, &system.weights)?,
-            kept => kept,
+        let Some(order) = Order::new(method, &system.weights, work_limit)? else {
+            return Ok(f64::INFINITY);
         };
-        if let Some(order) = order.as_ref().filter(|order| order.work() <= work_limit) {
-            self.longest_line = order.longest_line(system.size());
-            return elimination::solve(self.solver, system, order, self.task, columns);
-        }
-        self.order = order;
-        Ok(f64::INFINITY)
+        self.longest_line = order.longest_line(system.size());
+        elimination::solve(self.solver, system, &order, self.task, columns)
     }
 }
 
@@ -208,28 +204,4 @@ fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) ->
         states.for_each(|(entry, weight)| *entry = weight.into());
     }
     Ok(bound)
-}
-
-/// Whether elimination looks cheap. Ordering a graph that fills in costs far more than solving it
-/// by iteration, so this must be guessed first. A layer of a search is a separator, and its size
-/// foretells the fill, except in graphs like trees.
-pub(crate) fn is_thin(system: &System<'_>) -> bool {
-    let widest =
-        ((0.1 * CHEAP * system.weights.stored_count() as f64).cbrt() as usize).max(MODERATE);
-    system.is_flat()
-        || system.layers(0, widest).widest() <= widest
-        || is_nearly_a_tree(&system.weights)
-}
-
-/// Whether a spanning tree would leave out only a few thousand edges.
-fn is_nearly_a_tree(weights: &Weights) -> bool {
-    let most_edges = weights.size() + 4 * MODERATE;
-    let count = |wanted: &(dyn Fn(usize, usize) -> bool + Sync)| {
-        let in_row = |from| weights.row(from).iter().filter(|entry| wanted(from, entry.0)).count();
-        weights.par_states().map(in_row).sum::<usize>()
-    };
-    // Each edge has at most two transitions, and each state one loop. The cheaper counts come first.
-    weights.stored_count() < 2 * most_edges + weights.size()
-        && count(&|from, to| from != to) < 2 * most_edges
-        && count(&|from, to| from < to || weights.row(to).get(from) == 0.0) < most_edges
 }

@@ -86,19 +86,6 @@ fn restricted(
     Ok(System { weights: Cow::Owned(Weights::from_csr(starts, targets, values)?), leaks })
 }
 
-/// The states in breadth-first order, as far as the search went.
-pub(crate) struct Layers {
-    pub order: Vec<u32>,
-    /// How many states have been found after each layer.
-    pub ends: Vec<usize>,
-}
-
-impl Layers {
-    pub fn widest(&self) -> usize {
-        self.ends.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(1)
-    }
-}
-
 impl<'a> System<'a> {
     pub fn closed(weights: Cow<'a, Weights>) -> Self {
         Self { leaks: vec![0.0; weights.size()], weights }
@@ -114,54 +101,6 @@ impl<'a> System<'a> {
             .par_states()
             .map(|state| self.weights.row(state).sum_without(state) + self.leaks[state])
             .collect()
-    }
-
-    /// Searches from `root`, until a layer has more than `widest` states.
-    pub fn layers(&self, root: u32, widest: usize) -> Layers {
-        self.layers_to(root, widest, usize::MAX)
-    }
-
-    /// Whether twice the radius holds about four times the states, as in a plane, and not eight.
-    pub fn is_flat(&self) -> bool {
-        const RADIUS: usize = 16;
-        let is_flat_at = |sample: &usize| {
-            // The golden ratio keeps the samples off the edges of a lattice.
-            let root = (*sample as f64 * 0.618_034).fract() * self.size() as f64;
-            let ends = self.layers_to(root as u32, 32 * RADIUS, RADIUS).ends;
-            ends.get(RADIUS).is_some_and(|&within| within < 5 * ends[RADIUS / 2])
-        };
-        (1..=7).filter(is_flat_at).count() > 3
-    }
-
-    fn layers_to(&self, root: u32, widest: usize, deepest: usize) -> Layers {
-        let mut seen = vec![false; self.size()];
-        seen[root as usize] = true;
-        let (mut order, mut ends, mut head) = (vec![root], vec![1], 0);
-        while (1..=widest).contains(&(order.len() - head))
-            && order.len() < self.size()
-            && ends.len() <= deepest
-        {
-            for at in std::mem::replace(&mut head, order.len())..head {
-                let targets = self.weights.row(order[at] as usize).targets;
-                order.extend(
-                    targets.iter().filter(|&&to| !std::mem::replace(&mut seen[to as usize], true)),
-                );
-            }
-            ends.push(order.len());
-        }
-        Layers { order, ends }
-    }
-
-    /// Whether most transitions lead far away in the numbering, and so in memory.
-    pub fn is_scattered(&self) -> bool {
-        let sample = (0..self.size()).step_by(self.size().div_ceil(256));
-        let far = |from: usize| {
-            self.weights
-                .row(from)
-                .iter()
-                .map(move |(to, _)| if to.abs_diff(from) > self.size() / 16 { 1 } else { -1 })
-        };
-        sample.flat_map(far).sum::<i64>() > 0
     }
 
     /// The same system with its states in this order.

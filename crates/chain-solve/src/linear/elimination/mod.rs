@@ -19,7 +19,7 @@ use self::fronts::Problem;
 use self::plan::Plan;
 pub(crate) use self::tiny::Tiny;
 use super::scalar::total;
-use super::{Attempt, Side, System, Task, WORK_LIMIT};
+use super::{Attempt, Side, System, Task};
 use crate::wide::Wide;
 use crate::{Error, Method, Solver};
 
@@ -36,13 +36,16 @@ pub(super) enum Order {
 }
 
 impl Order {
-    /// There is none if the states are too many to order.
-    pub fn new(method: Method, weights: &Weights) -> Result<Option<Self>, Error> {
-        Ok(match (method, narrow_reach(weights)) {
-            (Method::DenseElimination, _) => Some(Self::Fronts(Plan::dense(weights.size()))),
-            (_, Some(reach)) => Some(Self::Band(reach)),
-            (_, None) => Plan::sparse(weights, WORK_LIMIT)?.map(Self::Fronts),
-        })
+    /// There is none if it would take more than `work_limit` operations.
+    pub fn new(method: Method, weights: &Weights, work_limit: f64) -> Result<Option<Self>, Error> {
+        let plan = if method == Method::DenseElimination {
+            Some(Plan::dense(weights.size()))
+        } else if let Some(reach) = narrow_reach(weights) {
+            return Ok(Some(Self::Band(reach)));
+        } else {
+            Plan::sparse(weights, work_limit)?
+        };
+        Ok(plan.filter(|plan| plan.work() <= work_limit).map(Self::Fronts))
     }
 
     /// The most pivots through which rounding passes, one after another, from one state to another.
@@ -50,14 +53,6 @@ impl Order {
         match self {
             Self::Band(_) => states,
             Self::Fronts(plan) => states.min(2 * plan.height()),
-        }
-    }
-
-    /// The floating-point operations of the elimination, unless they are negligible.
-    pub fn work(&self) -> f64 {
-        match self {
-            Self::Band(_) => 0.0,
-            Self::Fronts(plan) => plan.work(),
         }
     }
 }

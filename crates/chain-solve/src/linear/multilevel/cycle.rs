@@ -161,16 +161,15 @@ impl<T: Signed> Context<'_, T> {
             Steps::LeastResidual => self.inner(operator, &direction.image, vector),
         };
         let mut remaining = self.inner(operator, residual, residual);
-        let (mut earlier, most, goal) =
-            (f64::INFINITY, goal.map_or(2, |_| STEPS), goal.unwrap_or(remaining / 16.0));
-        // A long memory pays only after a plateau.
-        let patience = 3 * directions.len();
+        let (most, goal) = (goal.map_or(2, |_| STEPS), goal.unwrap_or(remaining / 16.0));
+        // A plateau that outlasts the memory calls for a longer one, until that is at its longest.
+        let patience = if directions.len() < REMEMBERED.1 { directions.len() + 3 } else { STEPS };
+        let (mut halved_to, mut halved_at) = (f64::INFINITY, 0);
         for taken in 0..most {
-            // A run that has stalled gives way to the other kind of step.
-            if remaining <= goal
-                || taken % patience == 0
-                    && remaining > 0.5 * std::mem::replace(&mut earlier, remaining)
-            {
+            if remaining < halved_to / 2.0 {
+                (halved_to, halved_at) = (remaining, taken);
+            }
+            if remaining <= goal || taken - halved_at >= patience {
                 break;
             }
             directions.rotate_right(1);
