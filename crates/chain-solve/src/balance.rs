@@ -93,16 +93,26 @@ impl Balance {
             a.max(b) * (1.0 - BALANCE_TOLERANCE).into() > if a < b { a } else { b }
         };
         let flow = |from: usize, weight: f64| Wide::from(distribution[from]) * weight.into();
-        let mut pairs = weights.entries().filter(|&(from, to, weight)| {
+        // A pair that differs has a side with some mass.
+        let held = || (0..weights.size()).filter(|&from| distribution[from] > 0.0);
+        let entries = |from| weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
+        let mut pairs = held().flat_map(entries).filter(|&(from, to, weight)| {
             differ(flow(from, weight), flow(to, weights.row(to).get(from)))
         });
         let mut inflows = vec![Wide::ZERO; weights.size()];
-        weights
-            .entries()
-            .filter(|entry| entry.0 != entry.1)
-            .for_each(|(from, to, weight)| inflows[to] += flow(from, weight));
+        for from in held() {
+            let jumps = weights.stored_row(from).iter().filter(|entry| entry.0 != from);
+            jumps.for_each(|(to, weight)| inflows[to] += flow(from, weight));
+        }
+        // What uniform rows spread reaches their own states too, so it is counted on both sides.
+        let share = 1.0 / weights.size() as f64;
+        let spread =
+            Wide::sum(&weights.uniform_rows().map(|from| flow(from, share)).collect::<Vec<_>>());
         let unbalanced_state = (0..weights.size()).find(|&state| {
-            differ(inflows[state], flow(state, weights.row(state).sum_without(state)))
+            let row = weights.stored_row(state);
+            let is_uniform = row.is_empty() && weights.has_uniform_rows();
+            let leaving = if is_uniform { 1.0 } else { row.sum_without(state) };
+            differ(inflows[state] + spread, flow(state, leaving))
         });
         Ok(Self { unbalanced_state, unbalanced_pair: pairs.next().map(|(from, to, _)| (from, to)) })
     }

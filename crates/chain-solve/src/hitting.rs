@@ -1,6 +1,6 @@
-use std::borrow::Cow;
-
 use chain_core::{Chain, Distribution, accurate_sum, check_length};
+
+use chain_graph::Classes;
 
 use crate::error::check_rewards;
 use crate::passage::{Passage, finite};
@@ -130,10 +130,10 @@ impl Solver<'_> {
         let states = chain.state_count();
         let (is_target, ends) = goal.ends(states)?;
         goal.rewards.map_or(Ok(()), |rewards| check_rewards(rewards, states))?;
-        let passage = Passage::new(
-            Cow::Owned(chain.weights().through_hub()?.with_loops_only(&ends, false)?),
-            states,
-        )?;
+        let weights = chain.weights().through_hub()?;
+        // The ends are closed classes, whose rows are never read, so the copy without them can go.
+        let classes = Classes::of_weights(&weights.with_loops_only(&ends, false)?)?;
+        let passage = Passage { weights, classes, states };
 
         const ARRIVES: u8 = 1;
         const MISSES: u8 = 2;

@@ -105,7 +105,7 @@ pub enum Method {
     DenseElimination,
     /// The same elimination, on the fronts of a fill-reducing order.
     SparseElimination,
-    /// Gauss-Seidel sweeps, for a stationary distribution that they approach fast.
+    /// Gauss-Seidel sweeps, for a class that mixes fast.
     Sweeps,
     /// Multilevel aggregation with Krylov acceleration.
     Multilevel,

@@ -162,6 +162,9 @@ impl Choice<'_> {
             (Method::Sweeps, Task::Stationary { relative: false }) => {
                 in_pool(system.size(), || by_sweeps(solver, system, &mut columns[0]))
             }
+            (Method::Sweeps, Task::Solve { side: Side::Right, floor }) => {
+                in_pool(system.size(), || multilevel::relax(solver, system, floor, columns))
+            }
             (Method::Multilevel, _) => multilevel::solve(solver, system, task, columns),
             (Method::DenseElimination | Method::SparseElimination, _) => {
                 self.eliminate(method, system, columns, work_limit)

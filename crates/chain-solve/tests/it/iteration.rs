@@ -119,6 +119,20 @@ fn sweeps_keep_a_state_that_single_precision_cannot_reach() {
 }
 
 #[test]
+fn passages_of_a_chain_that_mixes_fast_need_only_sweeps() {
+    let chain = random_graph(40_000, 0).chain().0;
+    for goal in [Goal::to(&[7]), Goal::to(&[7]).avoiding(&[8, 9])] {
+        let [found, expected] = [Solver::new(), Solver::new().with_method(Method::Multilevel)]
+            .map(|solver| solver.hitting(&chain, goal).unwrap());
+        assert_eq!(found.accuracy.method, Method::Sweeps);
+        let bound = found.accuracy.error_bound + expected.accuracy.error_bound;
+        let [found, expected] =
+            [found, expected].map(|hitting| [hitting.times, hitting.probabilities].concat());
+        found.into_iter().zip(expected).for_each(|(a, b)| assert_close(a, b, bound));
+    }
+}
+
+#[test]
 fn small_traps_on_a_random_graph_are_solved() {
     let (size, traps) = (20_000, 300);
     let mut flows = random_graph(size, 4 * traps);

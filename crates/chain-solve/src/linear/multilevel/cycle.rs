@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::aggregate::restrict;
 use super::hierarchy::{Hierarchy, Level};
 use super::operator::Operator;
+use super::refine::Corrector;
 use crate::Error;
 use crate::linear::elimination::Dense;
 use crate::linear::scalar::{Signed, add_multiple, sum_pairs};
@@ -18,7 +19,7 @@ const STEPS: usize = 100;
 /// How the Krylov method chooses the length of a step. Each stalls on some chains that the other
 /// solves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Steps {
+enum Steps {
     /// It leaves a residual that is orthogonal to the step, as conjugate gradients do. This sees
     /// slow modes, and is best near reversibility.
     Galerkin,
@@ -29,6 +30,7 @@ pub(super) enum Steps {
 pub(super) struct Cycle<'a, T> {
     context: Context<'a, T>,
     spaces: Vec<Space<T>>,
+    steps: Steps,
 }
 
 struct Context<'a, T> {
@@ -92,21 +94,29 @@ impl<'a, T: Signed> Cycle<'a, T> {
                 },
             });
         }
-        Ok(Self { context: Context { levels, coarsest: Dense::new(&coarsest)?, relative }, spaces })
+        Ok(Self {
+            context: Context { levels, coarsest: Dense::new(&coarsest)?, relative },
+            spaces,
+            steps: Steps::Galerkin,
+        })
     }
+}
 
-    /// Writes a correction that reduces `residual` by about `reduction`, and uses up the residual.
-    ///
+impl<T: Signed> Corrector<T> for Cycle<'_, T> {
     /// The first step is a plain cycle, taken whole. A weak coupling leaves almost no residual, so
     /// a method that goes by residuals might never correct it.
-    pub fn correct(
+    fn correct(
         &mut self,
         residual: &mut [T],
         reduction: f64,
-        steps: Steps,
+        stalled: bool,
         correction: &mut [T],
-    ) {
-        let Self { context, spaces } = self;
+    ) -> bool {
+        if stalled {
+            self.steps =
+                if self.steps == Steps::Galerkin { Steps::LeastResidual } else { Steps::Galerkin };
+        }
+        let (Self { context, spaces, steps }, reduction) = (self, reduction.max(T::REACH));
         let operator = &context.levels[0].operator;
         // Scaled so, neither squares nor products with the flows leave the range of a double.
         let share = |(value, flow): (&T, &qd::Quad)| {
@@ -114,7 +124,8 @@ impl<'a, T: Signed> Cycle<'a, T> {
         };
         let largest = residual.iter().zip(&operator.diagonal).map(share).fold(0.0, f64::max);
         if !largest.is_normal() {
-            return correction.fill(T::zeroed());
+            correction.fill(T::zeroed());
+            return true;
         }
         operator.each_block(residual, |_, block| {
             block.iter_mut().for_each(|value| *value = *value / T::from(largest))
@@ -125,7 +136,7 @@ impl<'a, T: Signed> Cycle<'a, T> {
             operator.apply(correction, &mut directions[0].image);
             update(operator, residual, -1.0, &directions[0].image);
         }
-        context.iterate(0, spaces, residual, steps, Some(goal), correction);
+        context.iterate(0, spaces, residual, *steps, Some(goal), correction);
         if context.inner(operator, residual, residual) > goal {
             // Traps leave a few slow modes, and each needs a direction of its own while memory lasts.
             let directions = &mut spaces[0].directions;
@@ -137,6 +148,7 @@ impl<'a, T: Signed> Cycle<'a, T> {
         operator.each_block(correction, |_, block| {
             block.iter_mut().for_each(|value| *value = *value * T::from(largest))
         });
+        true
     }
 }
 

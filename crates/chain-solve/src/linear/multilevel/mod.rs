@@ -10,14 +10,18 @@ mod guess;
 mod hierarchy;
 mod operator;
 mod refine;
+mod relaxation;
 
 use chain_core::{Weights, memory};
 use qd::Quad;
 use rayon::prelude::*;
 
 use self::aggregate::{Flows, Partition};
+use self::cycle::Cycle;
 use self::hierarchy::{Hierarchy, coarser_chains};
+use self::operator::Operator;
 use self::refine::{Goal, Refiner};
+use self::relaxation::Relaxation;
 use super::scalar::Signed;
 use super::sweeps::in_pool;
 use super::{Attempt, Side, Sweeps, System, Task};
@@ -62,6 +66,26 @@ pub(super) fn solve(
         }
         Ok(best)
     })
+}
+
+/// Solves on the right with the same refinement and bounds, but with sweeps in place of levels.
+pub(super) fn relax(
+    solver: &Solver<'_>,
+    system: &System<'_>,
+    floor: Wide,
+    columns: &mut [Vec<Wide>],
+) -> Attempt {
+    // On this side any weights give the same bounds.
+    let mut weighted = Weighted { solver, system, weights: vec![1.0; system.size()] };
+    weighted.rescale();
+    let mut leaks = system.leaks.clone();
+    let Some(Flows { weights, scales }) = weighted.flows_with(&mut leaks) else {
+        return Ok(f64::INFINITY);
+    };
+    let operator = Operator::new(std::borrow::Cow::Borrowed(weights), scales, &leaks);
+    drop(leaks);
+    let refiner = Refiner::new(&operator, Relaxation::new(system, &operator)?, solver.progress)?;
+    weighted.each_column(refiner, floor, columns)
 }
 
 fn largest(states: usize, value: impl Fn(usize) -> f64) -> usize {
@@ -116,18 +140,23 @@ impl Weighted<'_> {
         weights.par_states().all(row_in_range).then_some(Flows { weights, scales })
     }
 
+    /// Turns `leaks` into flows too, unless one of them is out of range.
+    fn flows_with(&self, leaks: &mut [f64]) -> Option<Flows<'_>> {
+        let mut leaking = leaks.iter_mut().zip(&self.weights).filter(|(leak, _)| **leak > 0.0);
+        let in_range = leaking.all(|(leak, weight)| {
+            *leak *= weight;
+            RANGE.contains(leak)
+        });
+        self.flows().filter(|_| in_range)
+    }
+
     /// The hierarchy of the class with these `leaks`, which faces right. Leaves `groundwork` the transpose.
     fn hierarchy(
         &self,
         mut leaks: Vec<f64>,
         groundwork: &mut Groundwork,
     ) -> Result<Option<Hierarchy<'_>>, Error> {
-        let mut leaking = leaks.iter_mut().zip(&self.weights).filter(|(leak, _)| **leak > 0.0);
-        let in_range = leaking.all(|(leak, weight)| {
-            *leak *= weight;
-            RANGE.contains(leak)
-        });
-        let Some(flows) = self.flows().filter(|_| in_range) else { return Ok(None) };
+        let Some(flows) = self.flows_with(&mut leaks) else { return Ok(None) };
         let partition = match groundwork.partition.take() {
             Some(partition) => partition,
             None => flows.partition(groundwork.turned.insert(flows.weights.transpose()?))?,
@@ -136,9 +165,12 @@ impl Weighted<'_> {
     }
 
     /// Whether sweeps alone find the weights. The chain then has one slow mode, its mass, so all its
-    /// states can form one aggregate. For the weights' own sake sweeps have been tried already.
+    /// states can form one aggregate. For the other tasks sweeps have been tried already.
     fn find_by_sweeps(&mut self, task: Task) -> Result<bool, Error> {
-        if matches!(task, Task::Stationary { relative: false }) {
+        if matches!(
+            task,
+            Task::Stationary { relative: false } | Task::Solve { side: Side::Right, .. }
+        ) {
             return Ok(false);
         }
         let solver = Solver { tolerance: 1e-6, ..*self.solver };
@@ -178,14 +210,18 @@ impl Weighted<'_> {
         let mut factors = vec![Quad::ONE; size];
         let goal =
             Goal::Sum { weight: &|_| 1e17, mass: &|state| hierarchy.top().diagonal[state].0 };
-        Refiner::<f64>::new(&hierarchy, false, self.solver.progress)?.refine(
-            |_| Quad::ZERO,
-            &goal,
-            &mut factors,
-        )?;
+        self.refiner::<f64>(&hierarchy, false)?.refine(|_| Quad::ZERO, &goal, &mut factors)?;
         self.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor.0);
         self.rescale();
         Ok(())
+    }
+
+    fn refiner<'h, T: Signed + 'h>(
+        &'h self,
+        hierarchy: &'h Hierarchy<'h>,
+        relative: bool,
+    ) -> Result<Refiner<'h, T>, Error> {
+        Refiner::new(hierarchy.top(), Cycle::new(hierarchy, relative)?, self.solver.progress)
     }
 
     fn run<T: Signed>(
@@ -210,7 +246,7 @@ impl Weighted<'_> {
         relative: bool,
         solution: &mut [Wide],
     ) -> Attempt {
-        let (Solver { tolerance, progress, .. }, weights) = (*self.solver, &self.weights);
+        let (tolerance, weights) = (self.solver.tolerance, &self.weights);
         let root = largest(weights.len(), |state| weights[state] * self.leaving(state));
         let leaks = self.system.drained(root).leaks;
         let drain = leaks[root] * weights[root];
@@ -223,7 +259,8 @@ impl Weighted<'_> {
             // A source of at least the weights, and even enough to be matched everywhere.
             let flow = |state: usize| hierarchy.top().diagonal[state].0;
             let even = weights.iter().sum::<f64>() / (0..weights.len()).map(flow).sum::<f64>();
-            match Refiner::<T>::new(&hierarchy, true, progress)?
+            match self
+                .refiner::<T>(&hierarchy, true)?
                 .dominate(&|state| weights[state].max(even * flow(state)))?
             {
                 Some(found) => times = found,
@@ -232,7 +269,7 @@ impl Weighted<'_> {
         }
         hierarchy.turn(groundwork.turned)?;
         let (mut refiner, mut factors) =
-            (Refiner::<T>::new(&hierarchy, relative, progress)?, vec![Quad::ONE; weights.len()]);
+            (self.refiner::<T>(&hierarchy, relative)?, vec![Quad::ONE; weights.len()]);
         // Dividing by the sum can double either kind of error.
         let bound = if relative {
             2.0 * refiner.solve(&source, &|_| 0.0, tolerance / 2.0, &mut factors)?
@@ -259,7 +296,6 @@ impl Weighted<'_> {
         floor: Wide,
         columns: &mut [Vec<Wide>],
     ) -> Attempt {
-        let (size, tolerance) = (self.weights.len(), self.solver.tolerance);
         let Some(mut hierarchy) = self.hierarchy(self.system.leaks.clone(), &mut groundwork)?
         else {
             return Ok(f64::INFINITY);
@@ -268,15 +304,25 @@ impl Weighted<'_> {
             Side::Left => hierarchy.turn(groundwork.turned)?,
             Side::Right => drop(groundwork),
         }
+        self.each_column(self.refiner::<T>(&hierarchy, true)?, floor, columns)
+    }
+
+    fn each_column<T: Signed>(
+        &self,
+        mut refiner: Refiner<'_, T>,
+        floor: Wide,
+        columns: &mut [Vec<Wide>],
+    ) -> Attempt {
+        let (operator, tolerance) = (refiner.operator, self.solver.tolerance);
+        let (size, side) = (operator.size(), operator.side);
         let weight_if = |wanted: Side, state: usize| {
             Wide::from(if side == wanted { self.weights[state] } else { 1.0 })
         };
-        let mut refiner = Refiner::<T>::new(&hierarchy, true, self.solver.progress)?;
+
         let (mut solutions, mut worst) = (Vec::new(), 0.0f64);
         for column in &*columns {
             let source = |state: usize| column[state] * weight_if(Side::Right, state);
-            let shares =
-                (0..size).map(|state| source(state) / hierarchy.top().diagonal[state].0.into());
+            let shares = (0..size).map(|state| source(state) / operator.diagonal[state].0.into());
             let unit = shares.fold(Wide::ZERO, Wide::max) / LARGEST_SOURCE.into();
             let mut solution = memory::zeroed::<Quad>(size)?;
             if !unit.is_zero() {

@@ -195,6 +195,9 @@ impl<'a> Operator<'a> {
         vector: &[Quad],
         out: &mut [T],
     ) {
+        if vector.iter().all(|value| value.0 == 0.0) {
+            return self.each_state(out, |_, state| T::from_quad(source(state)));
+        }
         self.each_long_sum(
             out,
             #[inline(always)]

@@ -8,8 +8,6 @@ use chain_core::{Progress, memory};
 use qd::Quad;
 use rayon::prelude::*;
 
-use super::cycle::{Cycle, Steps};
-use super::hierarchy::Hierarchy;
 use super::operator::Operator;
 use crate::Error;
 use crate::linear::scalar::{Signed, add_long};
@@ -21,12 +19,24 @@ const ROUNDS: usize = 150;
 /// The share of a source that may be left when it is dominated. The bound grows by 1 / (1 − this).
 const SHORTFALL: f64 = 0.8;
 
+/// A way to solve roughly.
+pub(super) trait Corrector<T> {
+    /// Writes a correction that reduces `residual` by about `reduction`, and uses up the residual.
+    /// It is told whether the last one `stalled`, and returns whether it is worth going on.
+    fn correct(
+        &mut self,
+        residual: &mut [T],
+        reduction: f64,
+        stalled: bool,
+        correction: &mut [T],
+    ) -> bool;
+}
+
 pub(super) struct Refiner<'a, T> {
-    operator: &'a Operator<'a>,
-    cycle: Cycle<'a, T>,
+    pub operator: &'a Operator<'a>,
+    corrector: Box<dyn Corrector<T> + 'a>,
     residual: Vec<T>,
     correction: Vec<T>,
-    steps: Steps,
     progress: Progress<'a>,
 }
 
@@ -40,21 +50,13 @@ pub(super) enum Goal<'a> {
 
 impl<'a, T: Signed> Refiner<'a, T> {
     pub fn new(
-        hierarchy: &'a Hierarchy<'a>,
-        relative: bool,
+        operator: &'a Operator<'a>,
+        corrector: impl Corrector<T> + 'a,
         progress: Progress<'a>,
     ) -> Result<Self, Error> {
-        let operator = hierarchy.top();
         let (residual, correction) =
             (memory::zeroed(operator.size())?, memory::zeroed(operator.size())?);
-        Ok(Self {
-            operator,
-            cycle: Cycle::new(hierarchy, relative)?,
-            residual,
-            correction,
-            steps: Steps::Galerkin,
-            progress,
-        })
+        Ok(Self { operator, corrector: Box::new(corrector), residual, correction, progress })
     }
 
     /// Improves `solution` until it meets the goal or stalls. Returns its residual as a multiple of
@@ -75,23 +77,18 @@ impl<'a, T: Signed> Refiner<'a, T> {
             if excess <= 1.0 || idle == 3 || round == ROUNDS || !size.is_finite() {
                 return Ok(if excess.is_nan() { f64::INFINITY } else { excess });
             }
-            if idle > 0 {
-                self.steps = if self.steps == Steps::Galerkin {
-                    Steps::LeastResidual
-                } else {
-                    Steps::Galerkin
-                };
-            }
             // The Krylov method goes by a mean, which a residual's worst entry lags behind.
             let margin = if matches!(goal, Goal::Each(_)) { 0.0125 } else { 0.2 };
             first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
-            self.cycle.correct(
+            if !self.corrector.correct(
                 &mut self.residual,
-                (margin / excess).max(T::REACH),
-                self.steps,
+                margin / excess,
+                idle > 0,
                 &mut self.correction,
-            );
+            ) {
+                return Ok(f64::INFINITY);
+            }
             let correction = &self.correction;
             operator.each_block(solution, |first, block| {
                 block
@@ -183,11 +180,10 @@ impl<'a, T: Signed> Refiner<'a, T> {
         }
         let (mut accuracy, mut bound) = (1e-4, f64::INFINITY);
         for _ in 0..3 {
-            self.refine(
-                exact,
-                &Goal::Each(&|state, value| accuracy * flow(state) * value.max(floor(state))),
-                solution,
-            )?;
+            let goal = |state, value: f64| accuracy * flow(state) * value.max(floor(state));
+            if self.refine(exact, &Goal::Each(&goal), solution)?.is_infinite() {
+                break;
+            }
             let sizes: Vec<_> = solution
                 .iter()
                 .enumerate()

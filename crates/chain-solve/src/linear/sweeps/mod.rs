@@ -10,14 +10,14 @@ mod tiles;
 use chain_core::{Weights, memory};
 use rayon::prelude::*;
 
-pub(crate) use self::tiles::in_pool;
-use self::tiles::{STAGES, Tiles};
+use self::tiles::STAGES;
+pub(crate) use self::tiles::{Tiles, in_pool};
 use super::Attempt;
 use super::scalar::{dot, sum_pairs};
 use crate::{Error, Solver};
 
 /// With more sweeps than this in sight, another method is faster.
-const PATIENCE: usize = 500;
+pub(crate) const PATIENCE: usize = 500;
 /// The most rough sweeps in a round.
 const ROUND: usize = 24;
 /// By how much a round may hope to reduce the change.
@@ -44,7 +44,7 @@ struct Norms {
 impl Sweeps {
     /// Starts from the weight that `start` gives each state, which is at most 1.
     pub fn new(weights: &Weights, start: impl Fn(usize) -> f64 + Sync) -> Result<Self, Error> {
-        let tiles = Tiles::new(weights)?;
+        let tiles = Tiles::new(weights, true)?;
         let holding = || tiles.holding.par_iter().with_min_len(PASS);
         let shortest = holding().copied().reduce(|| f64::INFINITY, f64::min);
         let mut flows = memory::with_capacity(weights.size())?;
@@ -203,6 +203,8 @@ fn flushed(flow: f32) -> f32 {
     if flow.abs() < LEAST_FLOW { 0.0 } else { flow }
 }
 
-fn totals<const COUNT: usize>(parts: impl IntoIterator<Item = [f64; COUNT]>) -> [f64; COUNT] {
+pub(crate) fn totals<const COUNT: usize>(
+    parts: impl IntoIterator<Item = [f64; COUNT]>,
+) -> [f64; COUNT] {
     parts.into_iter().fold([0.0; COUNT], |sums, part| std::array::from_fn(|at| sums[at] + part[at]))
 }

@@ -1,5 +1,6 @@
 //! The jumps of a chain, laid out for sweeps.
 
+use std::iter::repeat_with;
 use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::Pod;
@@ -25,7 +26,7 @@ const TASK: usize = 1 << 10;
 
 /// The jumps into each block of states, from each strip in turn. A sweep then reads in order, adds
 /// up in the cache, and has no branch to mispredict.
-pub(super) struct Tiles {
+pub(crate) struct Tiles {
     stage: usize,
     /// The blocks suit the threads, and change no result: each sum keeps its order.
     block: Block,
@@ -73,7 +74,8 @@ struct Slots<'a> {
 }
 
 impl Tiles {
-    pub fn new(weights: &Weights) -> Result<Self, Error> {
+    /// The chances in single precision are left out unless it is for `rough` sweeps.
+    pub fn new(weights: &Weights, rough: bool) -> Result<Self, Error> {
         let size = weights.size();
         let runs = (size / (STAGES * TASK)).next_power_of_two();
         let stage = size.div_ceil(STAGES).next_multiple_of(runs);
@@ -91,13 +93,17 @@ impl Tiles {
         }
         let (mut places, mut chances) =
             (memory::zeroed(matrix.nnz())?, memory::zeroed(matrix.nnz())?);
-        let mut rough_chances = memory::zeroed(matrix.nnz())?;
+        let mut rough_chances = memory::zeroed(if rough { matrix.nnz() } else { 0 })?;
         let (mut holding, mut waiting) = (memory::zeroed(size)?, memory::zeroed(size)?);
         let mut slots: Vec<_> = (0..strips).map(|_| Vec::with_capacity(blocks)).collect();
         let tiles = memory::split_at_each(&mut places, &starts)
             .into_iter()
             .zip(memory::split_at_each(&mut chances, &starts))
-            .zip(memory::split_at_each(&mut rough_chances, &starts));
+            .zip(
+                memory::split_at_each(&mut rough_chances, &starts)
+                    .into_iter()
+                    .chain(repeat_with(Default::default)),
+            );
         for (tile, ((places, chances), rough_chances)) in tiles.enumerate() {
             let first_target = (tile / strips * block.len) as u32;
             slots[tile % strips].push(Slots {
@@ -177,6 +183,51 @@ impl Tiles {
             totals.par_extend(runs.map(|(index, (flows, inflows, partners))| {
                 let total = settle(first + index * self.run, flows, inflows, partners);
                 inflows.fill([T::zeroed(); LANES]);
+                total
+            }));
+        }
+        totals
+    }
+
+    /// A sweep against the jumps. For each strip, `settle` gets its first state, their `values` to
+    /// replace, and the mean of the values after a jump from each. Returns its results in order.
+    pub fn sweep_backward<Total: Send>(
+        &self,
+        values: &mut [[f64; 2]],
+        settle: impl Fn(usize, &mut [[f64; 2]], &[[f64; 2]]) -> Total + Sync,
+    ) -> Vec<Total> {
+        let (size, strips) = (values.len(), values.len().div_ceil(STRIP));
+        let stage = strips.div_ceil(STAGES);
+        let task = stage.div_ceil(rayon::current_num_threads());
+        let (mut means, mut totals) = (vec![[0.0; 2]; stage * STRIP], Vec::new());
+        for first in (0..strips).step_by(stage) {
+            let (means, _) = means[..stage.min(strips - first) * STRIP].as_chunks_mut::<STRIP>();
+            means.par_chunks_mut(task).enumerate().for_each(|(index, means)| {
+                for (block, values) in values.chunks(self.block.len).enumerate() {
+                    let tiles = || self.tiles_into(block).skip(first + index * task);
+                    // Reading in order fetches a block far sooner than the jumps would.
+                    if tiles().take(means.len()).map(|jumps| jumps.len()).sum::<usize>()
+                        > values.len() / 8
+                    {
+                        std::hint::black_box(
+                            values.iter().step_by(4).fold(0, |all, value| all ^ value[0].to_bits()),
+                        );
+                    }
+                    for (means, jumps) in means.iter_mut().zip(tiles()) {
+                        add_tile_backward(
+                            &self.places[jumps.clone()],
+                            &self.chances[jumps],
+                            values,
+                            means,
+                        );
+                    }
+                }
+            });
+            let own =
+                values[first * STRIP..size.min((first + stage) * STRIP)].par_chunks_mut(STRIP);
+            totals.par_extend(own.zip(means).enumerate().map(|(index, (own, means))| {
+                let total = settle((first + index) * STRIP, own, means);
+                means.fill([0.0; 2]);
                 total
             }));
         }
@@ -310,6 +361,26 @@ fn add_jump<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
         inflow[lane] += chance * flow[lane];
     }
     inflows[target] = inflow;
+}
+
+/// The scattered reads come first, so that none of them waits for a sum.
+#[inline(never)]
+fn add_tile_backward(
+    places: &[u32],
+    chances: &[f64],
+    values: &[[f64; 2]],
+    means: &mut [[f64; 2]; STRIP],
+) {
+    let mut terms = [[0.0; 2]; 256];
+    for (places, chances) in places.chunks(terms.len()).zip(chances.chunks(terms.len())) {
+        for ((term, &place), &chance) in terms.iter_mut().zip(places).zip(chances) {
+            *term = values[place as usize / STRIP].map(|value| chance * value);
+        }
+        for (term, &place) in terms.iter().zip(places) {
+            let mean = &mut means[place as usize % STRIP];
+            *mean = [mean[0] + term[0], mean[1] + term[1]];
+        }
+    }
 }
 
 /// The `with_min_len` that keeps a small chain on one thread.
