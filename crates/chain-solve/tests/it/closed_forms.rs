@@ -170,6 +170,13 @@ fn uniform_rows_act_as_if_they_were_written_out() {
         let visits = solver.visits(&stopped, &Distribution::uniform(5).unwrap()).unwrap();
         let times = solver.hitting(&chain, Goal::to(&[3])).unwrap().times;
         let gap = vec![solver.spectral_gap(&chain).unwrap()];
+        let limit = solver.limit(&chain, &Distribution::uniform(5).unwrap()).unwrap().distribution;
+        let unbalanced =
+            |given: &Distribution| Balance::of(&chain, given).unwrap().unbalanced_state;
+        assert_eq!(
+            (unbalanced(&limit), unbalanced(&Distribution::uniform(5).unwrap())),
+            (None, Some(0))
+        );
         [
             solver.stationary(&chain).unwrap().unique().unwrap(),
             times,
