@@ -1,5 +1,6 @@
 //! Gustavson's product of two sparse matrices, by rows.
 
+use std::array;
 use std::hint::black_box;
 
 use rayon::prelude::*;
@@ -9,6 +10,12 @@ use crate::distribution::normalize;
 use crate::memory::{self, split_at_each};
 use crate::weights::is_moved_on;
 use crate::{Error, Row, Weights};
+
+/// Repeating rows that are summed side by side.
+const LANES: usize = 4;
+
+/// The targets and values of a row of the product.
+type RowMut<'a> = (&'a mut [u32], &'a mut [f64]);
 
 /// The rows are counted first, so that a result that cannot fit is refused before it is built.
 pub(super) fn product(left: &Weights, right: &Weights) -> Result<Weights, Error> {
@@ -47,19 +54,20 @@ pub(super) fn product(left: &Weights, right: &Weights) -> Result<Weights, Error>
         || Sums::new(size),
         |sums, (index, (targets, values))| {
             let borders = &starts[index * block..=size.min((index + 1) * block)];
-            let rows =
-                split_at_each(targets, borders).into_iter().zip(split_at_each(values, borders));
-            let mut before: &[u32] = &[];
-            for (from, (targets, values)) in (index * block..).zip(rows) {
-                if repeats[from] {
-                    targets.iter_mut().zip(before).for_each(|(to, before)| *to = before + 1);
-                    sums.add(left.row(from), right);
+            let mut rows: Vec<_> = split_at_each(targets, borders)
+                .into_iter()
+                .zip(split_at_each(values, borders))
+                .collect();
+            let mut at = 0;
+            while at < rows.len() {
+                let from = index * block + at;
+                if repeats[from..].starts_with(&[true; LANES]) {
+                    sums.fill_band(left, right, from, &mut rows[at - 1..at + LANES]);
+                    at += LANES;
                 } else {
-                    sums.add_and_find(left.row(from), right, targets);
+                    sums.fill(left.row(from), right, &mut rows[at]);
+                    at += 1;
                 }
-                sums.take(targets, values);
-                normalize(values);
-                before = targets;
             }
         },
     );
@@ -116,10 +124,12 @@ impl ColumnCounter {
     }
 }
 
-/// One row of the product, in full.
+/// Rows of the product in full, while their terms are added up.
 struct Sums {
     sums: Vec<f64>,
     found: Vec<u32>,
+    /// By the columns of a band's first row, counted from its first.
+    band: Vec<[f64; LANES]>,
 }
 
 impl Sums {
@@ -127,18 +137,10 @@ impl Sums {
     const UNTOUCHED: f64 = -0.0;
 
     fn new(size: usize) -> Self {
-        Self { sums: vec![Self::UNTOUCHED; size], found: vec![0; size + 1] }
+        Self { sums: vec![Self::UNTOUCHED; size], found: vec![0; size + 1], band: Vec::new() }
     }
 
-    fn add(&mut self, row: Row<'_>, right: &Weights) {
-        let sums = &mut self.sums[..];
-        for (via, weight) in row.iter() {
-            right.row(via).iter().for_each(|(to, value)| sums[to] += weight * value);
-        }
-    }
-
-    /// Also writes the columns, in order.
-    fn add_and_find(&mut self, row: Row<'_>, right: &Weights, targets: &mut [u32]) {
+    fn fill(&mut self, row: Row<'_>, right: &Weights, (targets, values): &mut RowMut<'_>) {
         fetch(row, right, |row| row.targets);
         fetch(row, right, |row| row.values);
         let (sums, found, mut count) = (&mut self.sums[..], &mut self.found[..], 0);
@@ -151,11 +153,43 @@ impl Sums {
         }
         targets.copy_from_slice(&found[..count]);
         targets.sort_unstable();
+        for (value, &to) in values.iter_mut().zip(&**targets) {
+            *value = std::mem::replace(&mut sums[to as usize], Self::UNTOUCHED);
+        }
+        normalize(values);
     }
 
-    fn take(&mut self, targets: &[u32], values: &mut [f64]) {
-        for (value, &to) in values.iter_mut().zip(targets) {
-            *value = std::mem::replace(&mut self.sums[to as usize], Self::UNTOUCHED);
+    /// Fills the repeating rows that begin at `from`. `rows` starts with the one before them.
+    fn fill_band(&mut self, left: &Weights, right: &Weights, from: usize, rows: &mut [RowMut<'_>]) {
+        let [(before, _), rows @ ..] = rows else { return };
+        let (Some(&first), Some(&last)) = (before.first(), before.last()) else { return };
+        self.band.resize(self.band.len().max((last - first) as usize + 1), [0.0; LANES]);
+        let band = &mut self.band[..];
+        let (vias, weights) = band_at(left, from);
+        for (at, &via) in vias.iter().enumerate() {
+            let (weights, (targets, values)) =
+                (weights.map(|row| row[at]), band_at(right, via as usize));
+            for (at, &to) in targets.iter().enumerate() {
+                let sums = &mut band[(to - first - 1) as usize];
+                *sums = array::from_fn(|lane| sums[lane] + weights[lane] * values[lane][at]);
+            }
+        }
+        for (lane, (targets, values)) in rows.iter_mut().enumerate() {
+            for ((to, value), &before) in targets.iter_mut().zip(&mut **values).zip(&**before) {
+                *to = before + 1 + lane as u32;
+                *value = std::mem::take(&mut band[(before - first) as usize][lane]);
+            }
+            normalize(values);
         }
     }
+}
+
+/// The columns of row `from`, and the values of it and of the rows that repeat it.
+#[inline(always)]
+fn band_at(matrix: &Weights, from: usize) -> (&[u32], [&[f64]; LANES]) {
+    let (targets, mut values) = (matrix.row(from).targets, [&[][..]; LANES]);
+    for (row, values) in (from..).zip(&mut values) {
+        *values = &matrix.row(row).values[..targets.len()];
+    }
+    (targets, values)
 }
