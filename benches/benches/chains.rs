@@ -71,11 +71,11 @@ fn questions(criterion: &mut Criterion) {
     }
 }
 
-/// Bytes a second. A step moves its matrix, and reads and writes a vector.
+/// Bytes a second. A step reads a lattice at 8.5 bytes an entry and 1 a row, and reads and writes a vector.
 fn bandwidth(criterion: &mut Criterion) {
     let chain = plane(2000);
     let (states, product) = (chain.state_count(), Product::from_left(chain.weights()).unwrap());
-    let bytes = 12 * chain.weights().stored_count() + 22 * states;
+    let bytes = 17 * chain.weights().stored_count() / 2 + 17 * states;
     let mut group = criterion.benchmark_group("bandwidth");
     group.sample_size(10).throughput(Throughput::BytesDecimal(bytes as u64));
     let (vector, mut out) = (vec![1.0; states], vec![0.0; states]);
