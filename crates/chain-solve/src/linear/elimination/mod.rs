@@ -32,7 +32,7 @@ const UNDERFLOW_ALLOWED: f64 = 1e-11;
 pub(super) enum Order {
     /// As it is numbered, with no jump longer than this.
     Band(usize),
-    Fronts(Plan),
+    Fronts(Box<Plan>),
 }
 
 impl Order {
@@ -45,7 +45,7 @@ impl Order {
         } else {
             Plan::sparse(weights, work_limit)?
         };
-        Ok(plan.filter(|plan| plan.work() <= work_limit).map(Self::Fronts))
+        Ok(plan.filter(|plan| plan.work() <= work_limit).map(|plan| Self::Fronts(plan.into())))
     }
 
     /// The most pivots through which rounding passes, one after another, from one state to another.
