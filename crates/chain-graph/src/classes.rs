@@ -193,6 +193,12 @@ impl Classes {
 }
 
 fn components(weights: &Weights) -> Components {
+    if weights.stored_count() == weights.size().pow(2) {
+        return Components {
+            labels: vec![0; weights.size()],
+            traits: vec![Traits { period: 1, closed: true }],
+        };
+    }
     let mut search = Search::new(weights);
     if let Some(Giant { members, downstream }) = giant(weights) {
         downstream.ones().for_each(|root| search.visit(root));

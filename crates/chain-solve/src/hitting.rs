@@ -139,8 +139,11 @@ impl Solver<'_> {
         const MISSES: u8 = 2;
         let (mut fates, labels) = (vec![0; passage.classes.count()], passage.classes.labels());
         for class in passage.classes.downstream_first() {
-            let successors =
-                class.states.iter().flat_map(|&state| passage.weights.row(state as usize).targets);
+            // A row that leads everywhere speaks for all.
+            let rows =
+                class.states.iter().map(|&state| passage.weights.row(state as usize).targets);
+            let is_full = rows.clone().next().is_some_and(|row| row.len() == labels.len());
+            let successors = rows.take(if is_full { 1 } else { usize::MAX }).flatten();
             fates[class.index] = match class.closed {
                 true if is_target[class.states[0] as usize] => ARRIVES,
                 true => MISSES,

@@ -40,9 +40,25 @@ impl<'a> Cutter<'a> {
         if class.states.len() == self.weights.size() {
             return Ok(System::closed(Cow::Borrowed(self.weights)));
         }
+        if self.weights.stored_count() == self.weights.size().pow(2) {
+            return self.full_system(class);
+        }
         restricted(self.weights, class.states, &self.places, |to| {
             self.labels[to] as usize == class.index
         })
+    }
+
+    /// The same for a matrix with no zeros, whose rows can be read by place.
+    fn full_system(&self, class: Class<'_>) -> Result<System<'a>, Error> {
+        let size = class.states.len();
+        let is_outside = |&state: &usize| self.labels[state] as usize != class.index;
+        let outside: Vec<_> = (0..self.weights.size()).filter(is_outside).collect();
+        let (mut values, mut leaks) = (memory::with_capacity(size * size)?, Vec::new());
+        for row in class.states.iter().map(|&from| self.weights.row(from as usize).values) {
+            values.extend(class.states.iter().map(|&to| row[to as usize]));
+            leaks.push(outside.iter().map(|&to| row[to]).sum());
+        }
+        Ok(System { weights: Cow::Owned(Weights::from_dense(size, values)?), leaks })
     }
 }
 

@@ -16,6 +16,7 @@ pub(super) fn assemble<T: Scalar>(
     scale: &(impl Fn(usize) -> f64 + Sync),
 ) {
     let (pivots, border, width) = (front.pivots.clone(), plan.border(front), front.size() + 1);
+    let Some(incoming) = &plan.incoming else { return assemble_whole(parts.upper, system, scale) };
     let on_border = |position: usize| border.partition_point(|&other| (other as usize) < position);
     let fill_row = |(index, row): (usize, &mut [T])| {
         let state = plan.order[pivots.start + index] as usize;
@@ -33,9 +34,6 @@ pub(super) fn assemble<T: Scalar>(
         }
         row[width - 1] = T::from(system.leaks[state] * scale);
     };
-    let Some(incoming) = &plan.incoming else {
-        return parts.upper.par_chunks_mut(width).enumerate().with_min_len(256).for_each(fill_row);
-    };
     parts.upper.chunks_exact_mut(width).enumerate().for_each(fill_row);
     for (column, position) in pivots.clone().enumerate() {
         for (from, weight) in incoming.row(plan.order[position] as usize).iter() {
@@ -45,6 +43,26 @@ pub(super) fn assemble<T: Scalar>(
             }
         }
     }
+}
+
+/// Writes the only front, whose states keep their order.
+pub(super) fn assemble_whole<T: Scalar>(
+    rows: &mut [T],
+    system: &System<'_>,
+    scale: &(impl Fn(usize) -> f64 + Sync),
+) {
+    let size = system.size();
+    rows.par_chunks_mut(size + 1).enumerate().with_min_len(256).for_each(|(state, row)| {
+        let (weights, scale) = (system.weights.row(state), scale(state));
+        if weights.len() == size {
+            row.iter_mut()
+                .zip(weights.values)
+                .for_each(|(entry, weight)| *entry = T::from(weight * scale));
+        } else {
+            weights.iter().for_each(|(to, weight)| row[to] = T::from(weight * scale));
+        }
+        (row[state], row[size]) = (T::zeroed(), T::from(system.leaks[state] * scale));
+    });
 }
 
 /// Adds what an earlier front `left` among the states at `positions`: their weights to `parts`, and

@@ -2,9 +2,9 @@
 
 use chain_core::memory;
 
-use super::assembly::assemble;
+use super::assembly::assemble_whole;
 use super::front::{Eliminated, Parts};
-use super::plan::Plan;
+
 use crate::Error;
 use crate::linear::scalar::Scalar;
 use crate::linear::{Side, System};
@@ -14,11 +14,12 @@ pub(crate) struct Dense<T>(Vec<T>);
 
 impl<T: Scalar> Dense<T> {
     pub fn new(system: &System<'_>) -> Result<Self, Error> {
-        let (size, plan) = (system.size(), Plan::dense(system.size()));
+        let size = system.size();
         let mut upper = memory::zeroed(size * (size + 1))?;
-        let mut parts =
+        assemble_whole(&mut upper, system, &|_| 1.0);
+        let parts =
             Parts { pivots: size, border: 0, upper: &mut upper, lower: &mut [], rest: &mut [] };
-        assemble(&mut parts, system, &plan, &plan.fronts[0], &|_| 1.0);
+
         parts.eliminate(&mut Vec::new(), |_| Ok(()))?;
         Ok(Self(upper))
     }
