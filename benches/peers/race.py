@@ -20,7 +20,7 @@ import hardcore
 import solving
 import stepping
 import workloads
-from harness import Race, run
+from harness import Race, run, save
 from solving import hitting, stationary
 from workloads import Chain, Random, dense, lattice, shuffled
 
@@ -90,7 +90,18 @@ def races(rng: Random, scale: float) -> dict[str, Callable[[], Race]]:
             workloads.expander(rng, size(10**5), 10), "ARPACK", solving.by_arpack, 1
         ),
         "hitting-plane": lambda: hitting(plane(700), "SciPy splu", solving.times_by_superlu),
-        "hitting-storm": lambda: hitting(plane(200), "stormpy", solving.times_by_storm),
+        "hitting-line": lambda: hitting(
+            line(), "SciPy splu", solving.times_by_superlu, solving.times_on_a_line
+        ),
+        "hitting-expander": lambda: hitting(
+            expander(), "SciPy BiCGSTAB", solving.times_by_bicgstab
+        ),
+        "hitting-storm": lambda: hitting(
+            plane(200),
+            "stormpy",
+            solving.times_by_storm,
+            lambda chain: solving.times_by_superlu(save(chain[0])),
+        ),
         "mixing": lambda: solving.mixing(dense(rng, size(1000, 2))),
         "pagerank": lambda: solving.pagerank(workloads.links(rng, size(10**6))),
         "classes": lambda: stepping.classes(expander()),

@@ -99,9 +99,26 @@ def times_by_storm(file: str) -> Timed:
     return Timed(np.array(times), time.perf_counter() - started)
 
 
-def hitting(chain: Chain, peer_name: str, solve: Callable[[str], Array]) -> Race:
+def times_by_bicgstab(file: str) -> Array:
+    system = grounded(load(file))
+    return written(np.append(0, sla.bicgstab(system, np.ones(system.shape[0]), rtol=1e-10)[0]))
+
+
+def times_on_a_line(chain: Chain) -> Array:
+    """A step down takes the mass from there up, over the flow down."""
+    matrix, mass = chain[0], chain[1].astype(np.longdouble)
+    above = np.cumsum(mass[::-1])[::-1]
+    return np.append(0, np.cumsum(above[1:] / (mass[1:] * matrix.diagonal(-1))))
+
+
+def hitting(
+    chain: Chain,
+    peer_name: str,
+    solve: Callable[[str], Array],
+    truth: Callable[[Chain], Array] | None = None,
+) -> Race:
     file = save(chain[0])
-    reference = times_by_superlu(file)
+    reference = truth(chain) if truth else solve(file)
     return Race(
         f"hitting {file} --to 0 -o out.npy",
         peer_name,
