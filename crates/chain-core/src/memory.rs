@@ -13,7 +13,7 @@ const WORTH_ASKING: f64 = 256e6;
 
 /// A request for more memory than the process can have.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-#[error("this needs about {:.1} GB of memory, which is more than is available", self.bytes / 1e9)]
+#[error("this needs about {:.1} GB of memory, which is more than is available", (self.bytes / 1e8).ceil() / 10.0)]
 #[non_exhaustive]
 pub struct OutOfMemory {
     /// The size of the request.
