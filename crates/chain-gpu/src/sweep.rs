@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use chain_mcmc::{
     Configuration, Graph, HardCore, HardCoreKernel, Kernel, Occupations, Settings, Sweep, Trace,
-    Watch,
+    Watch, check_range,
 };
 
 use crate::lattices::Lattices;
@@ -59,7 +59,7 @@ impl GpuSweep {
     /// # Errors
     /// As [`Self::new`], and if there are no chains or too many.
     pub fn with_chains(gpu: &Gpu, model: &HardCore, chains: usize) -> chain_mcmc::Result<Self> {
-        check_range("chains", chains, 1..Settings::MAX_CHAINS + 1)?;
+        check_range("chains", chains as u64, 1, Settings::MAX_CHAINS as u64)?;
         let tiling = Tiling::of(model.graph())?;
         let rounds = Rounds {
             gpu: gpu.clone(),
@@ -146,8 +146,8 @@ impl Kernel for GpuSweep {
     }
 
     fn start(&self, seed: u64, chains: Range<usize>) -> chain_mcmc::Result<GpuState> {
-        check_range("chains in a state", chains.len(), 1..self.group_size() + 1)?;
-        check_range("chains", chains.end, 1..Settings::MAX_CHAINS + 1)?;
+        check_range("chains in a state", chains.len() as u64, 1, self.group_size() as u64)?;
+        check_range("chains", chains.end as u64, 1, Settings::MAX_CHAINS as u64)?;
         let lattices = self.starts(seed, chains.clone())?;
         Ok(GpuState {
             seed,
@@ -208,7 +208,10 @@ impl HardCoreKernel for GpuSweep {
     }
 
     fn configuration(&self, state: &GpuState, chain: usize) -> chain_mcmc::Result<Configuration> {
-        check_range("the chain", chain, 0..state.chains.len())?;
+        let chains = state.chains.len() as u64;
+        // A saved state may claim to have none.
+        check_range("chains in a state", chains, 1, u64::MAX)?;
+        check_range("the chain", chain as u64, 0, chains - 1)?;
         let tiles = state.place.tiles(self.tiling, chain..chain + 1)?;
         self.tiling.unpack(&tiles)
     }
@@ -217,10 +220,4 @@ impl HardCoreKernel for GpuSweep {
     fn occupations(&self, _states: &[&GpuState]) -> Option<Occupations> {
         None
     }
-}
-
-fn check_range(what: &'static str, found: usize, allowed: Range<usize>) -> chain_mcmc::Result<()> {
-    let (least, most) = (allowed.start as u64, allowed.end.saturating_sub(1) as u64);
-    let error = chain_mcmc::Error::OutOfRange { what, found: found as u64, least, most };
-    if allowed.contains(&found) { Ok(()) } else { Err(error) }
 }

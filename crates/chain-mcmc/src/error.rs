@@ -62,7 +62,8 @@ pub enum Error {
     Cancelled(#[from] Cancelled),
 }
 
-pub(crate) fn check_range(what: &'static str, found: u64, least: u64, most: u64) -> Result<()> {
+/// Checks that a count is from `least` to `most`.
+pub fn check_range(what: &'static str, found: u64, least: u64, most: u64) -> Result<()> {
     if (least..=most).contains(&found) {
         Ok(())
     } else {

@@ -38,6 +38,8 @@ mod scan;
 
 pub use count::{CountError, ExactCount, Ladder, Partition, PartitionEstimate};
 pub use diagnostics::Summary;
+#[doc(hidden)]
+pub use error::check_range;
 pub use error::{Error, Result};
 pub use hardcore::*;
 pub use metropolis::{ChainRng, Metropolis, MetropolisChain, Moves, Proposal, Weighted};
