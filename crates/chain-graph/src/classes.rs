@@ -193,7 +193,7 @@ impl Classes {
 }
 
 fn components(weights: &Weights) -> Components {
-    if weights.stored_count() == weights.size().pow(2) {
+    if weights.is_full() {
         return Components {
             labels: vec![0; weights.size()],
             traits: vec![Traits { period: 1, closed: true }],

@@ -76,6 +76,12 @@ impl Weights {
         self.stored().2.len()
     }
 
+    /// Whether every entry is stored, so that each row's values can be read by column.
+    #[doc(hidden)]
+    pub fn is_full(&self) -> bool {
+        self.stored_count() == self.size().pow(2)
+    }
+
     /// One row.
     ///
     /// # Panics
@@ -152,7 +158,9 @@ impl Weights {
         (0..self.size()).into_par_iter().with_min_len(self.rows_per_task())
     }
 
-    pub(crate) fn rows_per_task(&self) -> usize {
+    /// How many rows are worth a task of their own.
+    #[doc(hidden)]
+    pub fn rows_per_task(&self) -> usize {
         TASK_ENTRIES.div_ceil(1 + self.stored_count() / self.size())
     }
 

@@ -40,7 +40,7 @@ impl<'a> Cutter<'a> {
         if class.states.len() == self.weights.size() {
             return Ok(System::closed(Cow::Borrowed(self.weights)));
         }
-        if self.weights.stored_count() == self.weights.size().pow(2) {
+        if self.weights.is_full() {
             return self.full_system(class);
         }
         restricted(self.weights, class.states, &self.places, |to| {
@@ -69,7 +69,7 @@ fn restricted(
     places: &[u32],
     keeps: impl Fn(usize) -> bool + Sync,
 ) -> Result<System<'static>, Error> {
-    let task = (1usize << 16).div_ceil(1 + weights.stored_count() / weights.size());
+    let task = weights.rows_per_task();
     let row = |state: &u32| weights.row(*state as usize);
     let mut starts = memory::zeroed(states.len() + 1)?;
     starts[1..].par_iter_mut().zip(states).with_min_len(task).for_each(|(len, state)| {
