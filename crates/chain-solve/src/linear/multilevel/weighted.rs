@@ -111,9 +111,7 @@ impl Weighted<'_> {
 
     /// Finds weights that are roughly right.
     pub fn guess(&mut self) -> Result<Groundwork, Error> {
-        let mut sweeps = Sweeps::new(&self.system.weights, |_| 1.0)?;
-        sweeps.smooth(4);
-        self.weights = sweeps.into_weights();
+        self.weights = Sweeps::smoothed(&self.system.weights, 4)?;
         let leaving = self.rescale();
         let Some(flows) = self.flows() else { return Ok(Groundwork::default()) };
         let turned = flows.weights.transpose()?;

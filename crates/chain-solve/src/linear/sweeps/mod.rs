@@ -44,10 +44,13 @@ struct Norms {
 impl Sweeps {
     /// Starts from the weight that `start` gives each state, which is at most 1.
     pub fn new(weights: &Weights, start: impl Fn(usize) -> f64 + Sync) -> Result<Self, Error> {
-        let tiles = Tiles::new(weights, true)?;
+        Self::on(Tiles::new(weights, true)?, start)
+    }
+
+    fn on(tiles: Tiles, start: impl Fn(usize) -> f64 + Sync) -> Result<Self, Error> {
         let holding = || tiles.holding.par_iter().with_min_len(PASS);
         let shortest = holding().copied().reduce(|| f64::INFINITY, f64::min);
-        let mut flows = memory::with_capacity(weights.size())?;
+        let mut flows = memory::with_capacity(tiles.holding.len())?;
         flows.par_extend(holding().enumerate().map(|(state, time)| start(state) * shortest / time));
         Ok(Self { inflows: tiles.inflows()?, tiles, flows })
     }
@@ -60,17 +63,19 @@ impl Sweeps {
         flows
     }
 
-    /// Sweeps towards balance at least `sweeps` times, which gives the weights its shape at short range.
-    pub fn smooth(&mut self, sweeps: usize) {
-        let (mut before, mut nothing) = (f64::INFINITY, vec![[]; self.flows.len()]);
+    /// Even weights after at least `least` sweeps, which give them the shape of balance at short range.
+    pub fn smoothed(weights: &Weights, least: usize) -> Result<Vec<f64>, Error> {
+        let mut sweeps = Self::on(Tiles::new(weights, false)?, |_| 1.0)?;
+        let (mut before, mut nothing) = (f64::INFINITY, vec![[]; weights.size()]);
         for sweep in 0..PATIENCE / 4 {
-            let change = self.exact(&mut nothing).0.l1;
+            let change = sweeps.exact(&mut nothing).0.l1;
             // While they converge fast, nothing is cheaper.
-            if sweep + 1 >= sweeps && change >= before / 2.0 {
+            if sweep + 1 >= least && change >= before / 2.0 {
                 break;
             }
             before = change;
         }
+        Ok(sweeps.into_weights())
     }
 
     /// Sweeps until the L1 error of the distribution is within the tolerance, where one state is
