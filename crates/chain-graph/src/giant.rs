@@ -23,13 +23,57 @@ pub(crate) fn giant(weights: &Weights) -> Option<Giant> {
     if size < 64 || !spreads_fast(weights, pivot) {
         return None;
     }
+    // Following first edges ends on a cycle, which much of the graph reaches in the same way.
+    let (mut passed, mut on_cycle) = (FixedBitSet::with_capacity(size), pivot);
+    while !passed.put(on_cycle) {
+        on_cycle = first_edge(weights, on_cycle);
+    }
+    let quick = spreads_fast(weights, on_cycle).then(|| component(weights, on_cycle)).flatten();
+    quick.filter(|giant| giant.members[pivot]).or_else(|| component(weights, pivot))
+}
+
+fn component(weights: &Weights, pivot: usize) -> Option<Giant> {
     let (forth, back) = (|| weights.reachable_from(pivot), || reaching(weights, pivot));
     let (mut downstream, members) =
-        if size < 4096 { (forth(), back()) } else { rayon::join(forth, back) };
+        if weights.size() < 4096 { (forth(), back()) } else { rayon::join(forth, back) };
     let mut members = members?;
     members.intersect_with(&downstream);
     downstream.difference_with(&members);
     Some(Giant { members, downstream })
+}
+
+/// The lowest other state that `state` leads to, or else itself.
+#[inline(always)]
+fn first_edge(weights: &Weights, state: usize) -> usize {
+    match *weights.row(state).targets {
+        [first, second, ..] if first as usize == state => second as usize,
+        [first, ..] => first as usize,
+        [] => state,
+    }
+}
+
+/// The states that reach `pivot` by first edges alone. Most of those lead to a lower state, whose
+/// fate is known by then.
+fn basin(weights: &Weights, pivot: usize) -> FixedBitSet {
+    const UNKNOWN: u8 = 2;
+    let mut fates = vec![UNKNOWN; weights.size()];
+    let nexts: Vec<_> = (0..weights.size()).map(|state| first_edge(weights, state) as u32).collect();
+    let mut path = Vec::new();
+    fates[pivot] = 1;
+    for (start, &next) in nexts.iter().enumerate().filter(|&(start, _)| start != pivot) {
+        let mut state = next as usize;
+        while fates[state] == UNKNOWN {
+            // A path that comes back to itself finds this.
+            fates[state] = 0;
+            path.push(state);
+            state = nexts[state] as usize;
+        }
+        let fate = fates[state];
+        path.drain(..).for_each(|passed| fates[passed] = fate);
+        fates[start] = fate;
+    }
+    let pack = |fates: &[u8]| fates.iter().rfold(0, |block, &fate| 2 * block + Block::from(fate));
+    FixedBitSet::with_capacity_and_blocks(fates.len(), fates.chunks(Block::BITS as usize).map(pack))
 }
 
 /// Whether the first levels of a breadth-first search hold much of their states in their frontier,
@@ -51,11 +95,10 @@ fn spreads_fast(weights: &Weights, pivot: usize) -> bool {
 /// The states that can reach `pivot`, if a few sweeps find them all. A sweep goes in stages, which
 /// threads share, and each stage sees what the earlier ones found.
 fn reaching(weights: &Weights, pivot: usize) -> Option<FixedBitSet> {
-    let mut reaches = FixedBitSet::with_capacity(weights.size());
-    reaches.insert(pivot);
+    let mut reaches = basin(weights, pivot);
     let (blocks, mut grown) = (reaches.as_slice().len(), Vec::new());
     let mut stages: Vec<_> = (0..blocks).step_by(blocks.div_ceil(STAGES)).collect();
-    let (mut budget, mut known) = (12 * weights.size(), 1);
+    let (mut budget, mut known) = (12 * weights.size(), reaches.count_ones(..));
     loop {
         budget = budget.checked_sub(weights.size() - known + blocks)?;
         for &first in &stages {

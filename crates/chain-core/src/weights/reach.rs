@@ -37,14 +37,16 @@ impl Weights {
             for _ in 0..turn {
                 let Some(state) = queue.pop_front() else { return ControlFlow::Continue(()) };
                 followed.insert(state);
-                queue.extend(self.successors(state)?.filter(|&to| !seen.put(to)));
+                let targets = self.successors(state)?.iter().map(|&to| to as usize);
+queue.extend(targets.filter(|&to| !seen.put(to)));
             }
             self.sweep(seen.as_mut_slice(), followed.as_mut_slice(), upward)?;
             upward = !upward;
         }
     }
 
-    /// Follows the rows that are seen by the time that it comes to them.
+    /// Follows the rows that are seen by the time that it comes to them. Their targets are first
+    /// copied in pieces of one size, since the end of each row's own loop would be mispredicted.
     fn sweep(
         &self,
         seen: &mut [Block],
@@ -52,25 +54,42 @@ impl Weights {
         upward: bool,
     ) -> ControlFlow<FullRow> {
         const BITS: usize = Block::BITS as usize;
+        const PIECE: usize = 16;
+        const WAITING: usize = 512;
+        let mark = |seen: &mut [Block], targets: &[u32]| {
+            targets.iter().for_each(|&to| seen[to as usize / BITS] |= 1 << (to as usize % BITS));
+        };
+        let (starts, targets, _) = self.stored();
+        let Some(starts) = starts else { return ControlFlow::Break(FullRow) };
+        let (mut waiting, mut count) = ([0; WAITING + BITS * PIECE], 0);
         for step in 0..seen.len() {
             let block = if upward { step } else { seen.len() - 1 - step };
-            while seen[block] != followed[block] {
-                let mut fresh = seen[block] ^ std::mem::replace(&mut followed[block], seen[block]);
-                while fresh != 0 {
-                    let state = block * BITS + fresh.trailing_zeros() as usize;
-                    self.successors(state)?.for_each(|to| seen[to / BITS] |= 1 << (to % BITS));
-                    fresh &= fresh - 1;
+            let mut fresh = seen[block] ^ std::mem::replace(&mut followed[block], seen[block]);
+            while fresh != 0 {
+                let state = block * BITS + fresh.trailing_zeros() as usize;
+                let len = starts[state + 1] - starts[state];
+                match targets[starts[state]..].first_chunk::<PIECE>() {
+                    Some(piece) if (1..=PIECE).contains(&len) => {
+                        waiting[count..][..PIECE].copy_from_slice(piece);
+                        count += len;
+                    }
+                    _ => mark(seen, self.successors(state)?),
                 }
+                fresh &= fresh - 1;
+            }
+            if count >= WAITING {
+                mark(seen, &waiting[..std::mem::take(&mut count)]);
             }
         }
+        mark(seen, &waiting[..count]);
         ControlFlow::Continue(())
     }
 
     #[inline(always)]
-    fn successors(&self, state: usize) -> ControlFlow<FullRow, impl Iterator<Item = usize>> {
+    fn successors(&self, state: usize) -> ControlFlow<FullRow, &[u32]> {
         match self.row(state).targets {
             all if all.len() == self.size() => ControlFlow::Break(FullRow),
-            targets => ControlFlow::Continue(targets.iter().map(|&to| to as usize)),
+            targets => ControlFlow::Continue(targets),
         }
     }
 }

@@ -8,6 +8,8 @@ mod probes;
 mod tiles;
 
 use chain_core::{Weights, memory};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x8};
 use rayon::prelude::*;
 
 use self::tiles::STAGES;
@@ -24,6 +26,8 @@ const ROUND: usize = 24;
 const REACH: f64 = 1e-6;
 /// Rough sweeps drop smaller flows, so that no product is subnormal and slow.
 const LEAST_FLOW: f32 = 1e-24;
+/// The floats in a vector.
+const WIDTH: usize = 8;
 /// States for each task of a plain pass.
 const PASS: usize = 1 << 14;
 
@@ -170,22 +174,11 @@ impl Sweeps {
 
     /// Sweeps `lanes`, and adds the first to the flows. Returns the size of each.
     fn rough<const LANES: usize>(&mut self, lanes: &mut [[f32; LANES]]) -> [Norms; LANES] {
-        const WIDTH: usize = 8;
         let settle = |_, old: &mut [[f32; LANES]], new: &[[f32; LANES]], flows: &mut [f64]| {
-            flows.iter_mut().zip(new).for_each(|(flow, new)| *flow += f64::from(new[0]));
-            let (mut sizes, mut squares) = ([0.0; WIDTH], [0.0; WIDTH]);
-            let mut keep = |old: &mut [f32], new: &[f32]| {
-                for (at, (old, &new)) in old.iter_mut().zip(new).enumerate() {
-                    *old = flushed(new);
-                    sizes[at] += new.abs();
-                    squares[at] += new.abs().max(1e-18).powi(2);
-                }
-            };
-            let old = old.as_flattened_mut().as_chunks_mut::<WIDTH>();
-            let new = new.as_flattened().as_chunks::<WIDTH>();
-            old.0.iter_mut().zip(new.0).for_each(|(old, new)| keep(old, new));
-            keep(old.1, new.1);
-            (sizes.map(f64::from), squares.map(f64::from))
+            dispatch!(Level::new(), simd => {
+                flows.iter_mut().zip(new).for_each(|(flow, new)| *flow += f64::from(new[0]));
+                keep(simd, old.as_flattened_mut(), new.as_flattened())
+            })
         };
         let runs = self.tiles.sweep(
             &self.tiles.rough_chances,
@@ -201,6 +194,28 @@ impl Sweeps {
             Norms { l1: total(sizes), l2: total(squares).sqrt() }
         })
     }
+}
+
+/// Replaces `old` by `new`. Returns the sums of the sizes and of the squares at each place of a vector.
+#[inline(always)]
+fn keep<S: Simd>(simd: S, old: &mut [f32], new: &[f32]) -> ([f64; WIDTH], [f64; WIDTH]) {
+    let zero = f32x8::splat(simd, 0.0);
+    let (mut sizes, mut squares) = (zero, zero);
+    let (old, new) = (old.as_chunks_mut::<WIDTH>(), new.as_chunks::<WIDTH>());
+    let mut last = [0.0; WIDTH];
+    last[..new.1.len()].copy_from_slice(new.1);
+    let mut kept = |new: &[f32; WIDTH]| {
+        let new = f32x8::load_array_ref(simd, new);
+        // A smaller size would have a subnormal square.
+        let (size, raised) = (new.abs(), new.abs().max(1e-18));
+        (sizes, squares) = (sizes + size, squares + raised * raised);
+        size.simd_lt(LEAST_FLOW).select(zero, new).to_array()
+    };
+    for (old, new) in old.0.iter_mut().zip(new.0) {
+        *old = kept(new);
+    }
+    old.1.copy_from_slice(&kept(&last)[..new.1.len()]);
+    (sizes.to_array().map(f64::from), squares.to_array().map(f64::from))
 }
 
 #[inline(always)]

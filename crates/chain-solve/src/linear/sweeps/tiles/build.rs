@@ -1,6 +1,7 @@
 //! Dealing a matrix out into tiles.
 
 use std::iter::repeat_with;
+use std::ops::Range;
 
 use chain_core::{SparseMatrix, Weights, memory};
 use rand::RngExt;
@@ -12,6 +13,8 @@ use crate::Error;
 /// The most targets of one tile. Each such block reads all the sources, so few blocks are best
 /// while their sums stay in the last cache.
 const BLOCK: usize = 1 << 19;
+/// The most jumps that are sorted by block at once, in the nearest caches.
+const BATCH: usize = 1 << 12;
 /// Rough sweeps drop smaller chances, so that no product is subnormal and slow.
 const LEAST_CHANCE: f64 = 1e-13;
 
@@ -20,8 +23,7 @@ struct Slots<'a> {
     places: &'a mut [u32],
     chances: &'a mut [f64],
     rough_chances: &'a mut [f32],
-
-    filled: usize,
+filled: usize,
     first_target: u32,
 }
 
@@ -67,9 +69,11 @@ impl Tiles {
             });
         }
         let each_strip = (slots, holding.par_chunks_mut(STRIP), waiting.par_chunks_mut(STRIP));
-        each_strip.into_par_iter().enumerate().with_min_len(least_tasks(size)).for_each(
-            |(strip, (mut slots, holding, waiting))| {
-                fill(weights, strip * STRIP, stage, block, &mut slots, holding, waiting);
+        each_strip.into_par_iter().enumerate().with_min_len(least_tasks(size)).for_each_init(
+            || Dealer::new(&matrix, block, blocks),
+            |dealer, (strip, (mut slots, holding, waiting))| {
+                dealer.deal(strip * STRIP..strip * STRIP + holding.len(), &mut slots);
+                normalize(weights, strip * STRIP, (stage, block), &mut slots, holding, waiting);
             },
         );
         let (run, hubs) = (stage / runs, hubs(&matrix));
@@ -115,35 +119,98 @@ fn count(matrix: &SparseMatrix, strip: usize, block: Block, blocks: usize) -> Ve
     counts.iter().map(|counts| counts.iter().sum()).collect()
 }
 
-/// Deals out the jumps of the strip that starts at `first`.
+/// Sorts jumps by block in short passes, none of which has a branch for each row.
+struct Dealer<'a> {
+    matrix: &'a SparseMatrix,
+    block: Block,
+    /// Whether each jump of a strip is the first of a row, but for the first row.
+    is_first: Vec<u8>,
+    /// How many jumps of a batch enter each block, and then where those start.
+    counts: Vec<u32>,
+    batch: Box<Batch>,
+}
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Batch {
+    /// Each jump's block times `BATCH`, plus its rank among the jumps into that block.
+    ranks: [u32; BATCH],
+    places: [u32; BATCH],
+    weights: [f64; BATCH],
+}
+
+impl<'a> Dealer<'a> {
+    fn new(matrix: &'a SparseMatrix, block: Block, blocks: usize) -> Self {
+        let (is_first, counts) = (Vec::new(), vec![0; blocks + 1]);
+        Self { matrix, block, is_first, counts, batch: bytemuck::zeroed_box() }
+    }
+
+    /// Fills the tiles of a strip with its weights, and with zeros for its loops. No row is empty.
+    #[inline(never)]
+    fn deal(&mut self, rows: Range<usize>, slots: &mut [Slots<'_>]) {
+        let Self { matrix, block, is_first, counts, batch } = self;
+        let starts = &matrix.indptr().into_raw_storage()[rows.start..=rows.end];
+        let jumps = starts[0]..starts[rows.len()];
+        is_first.clear();
+        is_first.resize(jumps.len() + 1, 0);
+        starts[1..].iter().for_each(|start| is_first[start - jumps.start] = 1);
+        let (targets, weights) = (&matrix.indices()[jumps.clone()], &matrix.data()[jumps]);
+        let batches = targets.chunks(BATCH).zip(weights.chunks(BATCH)).zip(is_first.chunks(BATCH));
+        let (counts, mut from) = (&mut counts[..], rows.start as u32);
+        for ((targets, weights), is_first) in batches {
+            // Were a jump stored in this pass, each count would wait for the address of the last store.
+            counts.fill(0);
+            for (rank, &to) in batch.ranks.iter_mut().zip(targets) {
+                let into = block.of(to);
+                *rank = (into * BATCH) as u32 + counts[into];
+                counts[into] += 1;
+            }
+            counts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            let jumps = targets.iter().zip(weights).zip(is_first);
+            for (&rank, ((&to, weight), &is_first)) in batch.ranks.iter().zip(jumps) {
+                from += u32::from(is_first);
+                let at = (counts[rank as usize / BATCH] + rank) as usize % BATCH;
+                batch.places[at] = to.wrapping_mul(STRIP as u32) + from % STRIP as u32;
+                batch.weights[at] = if to == from { 0.0 } else { *weight };
+            }
+            for (tile, ends) in slots.iter_mut().zip(counts.windows(2)) {
+                let jumps = ends[0] as usize..ends[1] as usize;
+                let first_place = tile.first_target.wrapping_mul(STRIP as u32);
+                let places = tile.places[tile.filled..].iter_mut().zip(&batch.places[jumps.clone()]);
+                places.for_each(|(place, dealt)| *place = dealt.wrapping_sub(first_place));
+                tile.chances[tile.filled..][..jumps.len()].copy_from_slice(&batch.weights[jumps.clone()]);
+                tile.filled += jumps.len();
+            }
+        }
+    }
+}
+
+/// Turns the weights in the tiles of the strip that starts at `first` into chances.
 #[inline(never)]
-fn fill(
+fn normalize(
     weights: &Weights,
     first: usize,
-    stage: usize,
-    block: Block,
-    slots: &mut [Slots<'_>],
+    (stage, block): (usize, Block),
+slots: &mut [Slots<'_>],
     holding: &mut [f64],
     waiting: &mut [f32],
 ) {
-    let mut stage_end = (first / stage + 1) * stage;
-    for (place, (holding, waiting)) in holding.iter_mut().zip(waiting).enumerate() {
-        let (from, row) = (first + place, weights.row(first + place));
-        stage_end += if from == stage_end { stage } else { 0 };
-        let (time, mut backward) = (1.0 / row.sum_without(from), 0.0);
-        for (&to, &weight) in row.targets.iter().zip(row.values) {
-            let chance = if to as usize == from { 0.0 } else { weight * time };
-            let tile = &mut slots[block.of(to)];
-            let at = tile.filled;
-            tile.filled += 1;
-            tile.places[at] = (to - tile.first_target) * STRIP as u32 + place as u32;
-            tile.chances[at] = chance;
-            // A product, since a branch here would be mispredicted in every row.
-            backward += [0.0, 1.0][usize::from((to as usize) < stage_end)] * chance;
+    let (mut sums, mut backward) = ([0.0; STRIP], [0.0; STRIP]);
+    let place_of = |state: usize| state.saturating_sub(first).min(STRIP);
+    for (index, tiles) in slots.chunks(stage / block.len).enumerate() {
+        for Slots { places, chances, .. } in tiles {
+            places.iter().zip(&**chances).for_each(|(&place, weight)| sums[place as usize % STRIP] += weight);
         }
-        (*holding, *waiting) = (time, backward as f32);
+        let own = place_of(index * stage)..place_of((index + 1) * stage);
+        backward[own.clone()].copy_from_slice(&sums[own]);
     }
-    for Slots { chances, rough_chances, .. } in slots {
+    for (place, row) in weights.stored_rows(first..first + holding.len()).enumerate() {
+        // A long row needs a better sum.
+        let leaving = if row.len() > 32 { row.sum_without(first + place) } else { sums[place] };
+        sums[place] = 1.0 / leaving;
+        (holding[place], waiting[place]) = (sums[place], (backward[place] * sums[place]) as f32);
+    }
+    for Slots { places, chances, rough_chances, .. } in slots {
+        chances.iter_mut().zip(&**places).for_each(|(chance, &place)| *chance *= sums[place as usize % STRIP]);
         for (rough, &chance) in rough_chances.iter_mut().zip(&**chances) {
             *rough = if chance < LEAST_CHANCE { 0.0 } else { chance } as f32;
         }
