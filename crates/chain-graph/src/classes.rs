@@ -65,7 +65,9 @@ impl Classes {
         let mut downstream_first = vec![u32::MAX; count];
         let (mut closed, mut periods) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut starts = vec![0; count + 2];
-        for label in &mut labels {
+        // One state speaks for an irreducible chain.
+        let listed = if count == 1 { 1 } else { labels.len() };
+        for label in &mut labels[..listed] {
             let number = &mut downstream_first[*label as usize];
             if *number == u32::MAX {
                 *number = closed.len() as u32;
@@ -75,12 +77,13 @@ impl Classes {
             *label = *number;
             starts[*number as usize + 2] += 1;
         }
+        let mut members: Vec<_> = (0..labels.len() as u32).collect();
         (1..=count).for_each(|class| starts[class + 1] += starts[class]);
-        let mut members = vec![0; labels.len()];
-        for (state, &label) in (0..).zip(&labels) {
+        for (state, &label) in (0..).zip(&labels[..listed]) {
             members[starts[label as usize + 1] as usize] = state;
             starts[label as usize + 1] += 1;
         }
+        starts[count] = labels.len() as u32;
         starts.pop();
         Ok(Self { labels, starts, members, closed, periods, downstream_first })
     }
@@ -193,19 +196,23 @@ impl Classes {
 }
 
 fn components(weights: &Weights) -> Components {
+    let whole = |period| Components {
+        labels: vec![0; weights.size()],
+        traits: vec![Traits { period, closed: true }],
+    };
     if weights.is_full() {
-        return Components {
-            labels: vec![0; weights.size()],
-            traits: vec![Traits { period: 1, closed: true }],
-        };
+        return whole(1);
+    }
+    let Some(Giant { members, downstream }) = giant(weights) else {
+        return Search::new(weights).finish();
+    };
+    let depths = members.minimum().map(|root| Depths::of(weights, root, |state| members[state]));
+    let period = depths.map_or(0, |depths| depths.period);
+    if members.is_full() {
+        return whole(period);
     }
     let mut search = Search::new(weights);
-    if let Some(Giant { members, downstream }) = giant(weights) {
-        downstream.ones().for_each(|root| search.visit(root));
-        let depths =
-            members.minimum().map(|root| Depths::of(weights, root, |state| members[state]));
-        let period = depths.map_or(0, |depths| depths.period);
-        search.add(members.ones(), Traits { period, closed: downstream.is_clear() });
-    }
+    downstream.ones().for_each(|root| search.visit(root));
+    search.add(members.ones(), Traits { period, closed: downstream.is_clear() });
     search.finish()
 }

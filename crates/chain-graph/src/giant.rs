@@ -57,7 +57,8 @@ fn first_edge(weights: &Weights, state: usize) -> usize {
 fn basin(weights: &Weights, pivot: usize) -> FixedBitSet {
     const UNKNOWN: u8 = 2;
     let mut fates = vec![UNKNOWN; weights.size()];
-    let nexts: Vec<_> = (0..weights.size()).map(|state| first_edge(weights, state) as u32).collect();
+    let nexts: Vec<_> =
+        (0..weights.size()).map(|state| first_edge(weights, state) as u32).collect();
     let mut path = Vec::new();
     fates[pivot] = 1;
     for (start, &next) in nexts.iter().enumerate().filter(|&(start, _)| start != pivot) {

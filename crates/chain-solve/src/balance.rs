@@ -169,6 +169,10 @@ impl Potentials {
 
     /// Accepts no more mismatch than rounding explains.
     pub fn exact(weights: &Weights) -> Option<Self> {
+        // One row refutes most chains, before any memory is taken.
+        if weights.row(0).iter().any(|(to, _)| weights.row(to).get(0) == 0.0) {
+            return None;
+        }
         Self::new(weights, |depth| f64::EPSILON * (8.0 + 8.0 * (depth as f64).sqrt())).ok()
     }
 

@@ -78,11 +78,7 @@ impl Distributions<'_> {
 
     pub fn write(&self, target: &Target, title: &str) -> Result<()> {
         let (count, size) = (self.stationary.iter().len(), self.states.len());
-        let over_all = |class: ClassDistribution<'_>| {
-            let mut row = vec![0.0; size];
-            class.iter().for_each(|(state, probability)| row[state] = probability);
-            row
-        };
+
         match target.format {
             "svg" => {
                 // The classes share no state, so one set of bars shows them all.
@@ -106,7 +102,15 @@ impl Distributions<'_> {
                 );
                 Ok(write_file(&target.path, |out| {
                     let mut npy = NpyWriter::new(out, &[count, size])?;
-                    self.stationary.iter().try_for_each(|class| npy.write(&over_all(class)))?;
+                    for class in self.stationary.iter() {
+                        if class.states.len() == size {
+                            npy.write(class.probabilities)?;
+                            continue;
+                        }
+                        let mut row = vec![0.0; size];
+                        class.iter().for_each(|(state, probability)| row[state] = probability);
+                        npy.write(&row)?;
+                    }
                     npy.finish().map(drop)
                 })?)
             }

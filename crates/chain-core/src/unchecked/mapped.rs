@@ -36,7 +36,8 @@ unsafe fn trimmed(mapping: rustix::io::Result<*mut c_void>, bytes: usize) -> *mu
 // SAFETY: each block is the start of a private mapping whose length follows from its layout.
 unsafe impl GlobalAlloc for Mapped {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let (whole, access) = (layout.size().next_multiple_of(HUGE), ProtFlags::READ | ProtFlags::WRITE);
+        let (whole, access) =
+            (layout.size().next_multiple_of(HUGE), ProtFlags::READ | ProtFlags::WRITE);
         unsafe {
             trimmed(mm::mmap_anonymous(null_mut(), whole, access, MapFlags::PRIVATE), layout.size())
         }
@@ -63,5 +64,7 @@ pub(super) fn advise(block: *mut u8, bytes: usize) {
     let before = block.addr() % 4096;
     // SAFETY: the range lies in pages that are mapped. This advice changes neither contents nor
     // permissions, and may be declined.
-    let _ = unsafe { mm::madvise(block.wrapping_sub(before).cast(), before + bytes, Advice::LinuxHugepage) };
+    let _ = unsafe {
+        mm::madvise(block.wrapping_sub(before).cast(), before + bytes, Advice::LinuxHugepage)
+    };
 }

@@ -33,8 +33,9 @@ unsafe impl GlobalAlloc for HugePages {
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let large = is_large(layout.size(), layout);
-        let block =
-            unsafe { if large { Mapped.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) } };
+        let block = unsafe {
+            if large { Mapped.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) }
+        };
         answer(block, layout.size())
     }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use fixedbitset::{Block, FixedBitSet};
+use rayon::prelude::*;
 
 use super::Weights;
 
@@ -38,18 +39,42 @@ impl Weights {
                 let Some(state) = queue.pop_front() else { return ControlFlow::Continue(()) };
                 followed.insert(state);
                 let targets = self.successors(state)?.iter().map(|&to| to as usize);
-queue.extend(targets.filter(|&to| !seen.put(to)));
+                queue.extend(targets.filter(|&to| !seen.put(to)));
             }
-            self.sweep(seen.as_mut_slice(), followed.as_mut_slice(), upward)?;
+            self.sweep_in_parts(seen, followed.as_mut_slice(), upward)?;
             upward = !upward;
         }
     }
 
-    /// Follows the rows that are seen by the time that it comes to them. Their targets are first
+    /// Each thread sweeps a part of the rows, with a set of its own.
+    fn sweep_in_parts(
+        &self,
+        seen: &mut FixedBitSet,
+        followed: &mut [Block],
+        upward: bool,
+    ) -> ControlFlow<FullRow> {
+        let waiting = seen.count_ones(..)
+            - followed.iter().map(|block| block.count_ones() as usize).sum::<usize>();
+        let parts = rayon::current_num_threads().min(waiting / self.rows_per_task());
+        if parts < 2 {
+            return self.sweep(seen.as_mut_slice(), 0, followed, upward);
+        }
+        let part = followed.len().div_ceil(parts);
+        let sets = followed.par_chunks_mut(part).enumerate().map(|(index, followed)| {
+            let mut own = seen.clone();
+            self.sweep(own.as_mut_slice(), index * part, followed, upward).map_continue(|()| own)
+        });
+        sets.collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|own| own.map_continue(|own| seen.union_with(&own)))
+    }
+
+    /// Follows the rows from block `first` on that are seen when it comes to them. Their targets are first
     /// copied in pieces of one size, since the end of each row's own loop would be mispredicted.
     fn sweep(
         &self,
         seen: &mut [Block],
+        first: usize,
         followed: &mut [Block],
         upward: bool,
     ) -> ControlFlow<FullRow> {
@@ -62,9 +87,10 @@ queue.extend(targets.filter(|&to| !seen.put(to)));
         let (starts, targets, _) = self.stored();
         let Some(starts) = starts else { return ControlFlow::Break(FullRow) };
         let (mut waiting, mut count) = ([0; WAITING + BITS * PIECE], 0);
-        for step in 0..seen.len() {
-            let block = if upward { step } else { seen.len() - 1 - step };
-            let mut fresh = seen[block] ^ std::mem::replace(&mut followed[block], seen[block]);
+        for step in 0..followed.len() {
+            let own = if upward { step } else { followed.len() - 1 - step };
+            let block = first + own;
+            let mut fresh = seen[block] ^ std::mem::replace(&mut followed[own], seen[block]);
             while fresh != 0 {
                 let state = block * BITS + fresh.trailing_zeros() as usize;
                 let len = starts[state + 1] - starts[state];

@@ -148,7 +148,11 @@ pub(crate) fn add_multiple<T: Scalar>(sum: &mut [T], factor: T, values: &[T]) {
 
 /// The sum of `term` over the pairs of two slices, in four lanes so that it is vectorised.
 #[inline]
-pub(crate) fn sum_pairs<T: Scalar>(first: &[T], second: &[T], term: impl Fn(T, T) -> T) -> T {
+pub(crate) fn sum_pairs<T: Scalar, U: Copy>(
+    first: &[T],
+    second: &[U],
+    term: impl Fn(T, U) -> T,
+) -> T {
     let ((firsts, first_rest), (seconds, second_rest)) =
         (first.as_chunks::<4>(), second[..first.len()].as_chunks::<4>());
     let mut lanes = [T::zeroed(); 4];

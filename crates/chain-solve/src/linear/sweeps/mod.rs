@@ -1,8 +1,9 @@
 //! Gauss-Seidel sweeps towards a stationary distribution, for chains that mix fast.
 //!
-//! They act on the *flow* out of each state. Each sweep's change is the sweep of the change before
-//! it, so most are *rough*: they carry only the change, in single precision. An *exact* sweep
-//! starts each such round and measures what is left.
+//! They act on the *flow* out of each state. An *exact* sweep, in doubles, measures what is left to
+//! change. *Rough* sweeps then pass on only that change, in single precision. Those go through the
+//! stages backwards and then forwards, which gains as much as two plain sweeps, and yet takes only
+//! the jumps within a stage twice (Eisenstat, 1981).
 
 mod probes;
 mod tiles;
@@ -35,7 +36,24 @@ const PASS: usize = 1 << 14;
 pub(crate) struct Sweeps {
     tiles: Tiles,
     flows: Vec<f64>,
-    inflows: Vec<[f64; 2]>,
+    /// Room for one stage.
+    inflows: Vec<f64>,
+}
+
+/// What rough sweeps carry for each state, in one lane or several.
+struct Changes<'a, const LANES: usize> {
+    /// From the last half of a sweep.
+    last: &'a mut [[f32; LANES]],
+    /// From the last two halves, which is what the state passes to other stages.
+    both: &'a mut [[f32; LANES]],
+}
+
+impl<'a, const LANES: usize> Changes<'a, LANES> {
+    /// Takes its room from `floats`.
+    fn within(floats: &'a mut [f32], states: usize) -> Self {
+        let (last, both) = floats.as_chunks_mut().0[..2 * states].split_at_mut(states);
+        Self { last, both }
+    }
 }
 
 /// The size of a change in the flows.
@@ -43,6 +61,16 @@ pub(crate) struct Sweeps {
 struct Norms {
     l1: f64,
     l2: f64,
+}
+
+/// What an exact sweep found.
+#[derive(Debug, Clone, Copy)]
+struct Step {
+    change: Norms,
+    /// The L1 norm of the part of the change that waits for the next sweep. It bounds the residual.
+    waiting: f64,
+    /// The sum of the weights.
+    mass: f64,
 }
 
 impl Sweeps {
@@ -56,7 +84,8 @@ impl Sweeps {
         let shortest = holding().copied().reduce(|| f64::INFINITY, f64::min);
         let mut flows = memory::with_capacity(tiles.holding.len())?;
         flows.par_extend(holding().enumerate().map(|(state, time)| start(state) * shortest / time));
-        Ok(Self { inflows: tiles.inflows()?, tiles, flows })
+        let inflows = memory::zeroed(tiles.stages().next().map_or(0, |first| first.len()))?;
+        Ok(Self { tiles, flows, inflows })
     }
 
     /// A multiple of the distribution so far.
@@ -72,7 +101,7 @@ impl Sweeps {
         let mut sweeps = Self::on(Tiles::new(weights, false)?, |_| 1.0)?;
         let (mut before, mut nothing) = (f64::INFINITY, vec![[]; weights.size()]);
         for sweep in 0..PATIENCE / 4 {
-            let change = sweeps.exact(&mut nothing).0.l1;
+            let change = sweeps.exact(&mut nothing).change.l1;
             // While they converge fast, nothing is cheaper.
             if sweep + 1 >= least && change >= before / 2.0 {
                 break;
@@ -85,43 +114,42 @@ impl Sweeps {
     /// Sweeps until the L1 error of the distribution is within the tolerance, where one state is
     /// reached from any other in at most `steps` expected steps. Returns the bound.
     pub fn converge_knowing(&mut self, solver: &Solver<'_>, steps: f64) -> Attempt {
-        let mut room = memory::zeroed(self.flows.len())?;
-        // The change bounds the residual, each unit of which lingers until that state.
-        let bound =
-            |change: Norms, mass: f64| 2.0 * steps * (change.l1 / mass + 4.0 * f64::EPSILON);
+        let mut room = memory::zeroed(2 * self.flows.len())?;
+        // Each unit of the residual lingers until that state.
+        let bound = |step: Step| 2.0 * steps * (step.waiting / step.mass + 4.0 * f64::EPSILON);
         self.converge_within(solver, &mut room, 1.0, bound)
     }
 
     /// The same for any chain, if probes show that it mixes fast.
     pub fn converge(&mut self, solver: &Solver<'_>) -> Attempt {
         let size = self.flows.len();
-        let mut lanes = probes::random(size)?;
-        let Some(decay) = self.probe(solver, &mut lanes)? else {
+        let mut room = memory::zeroed(2 * probes::LANES * size)?;
+        let Some(decay) = self.probe(solver, Changes::within(&mut room, size))? else {
             return Ok(f64::INFINITY);
         };
         let longest = self.tiles.holding.iter().fold(0.0, |most: f64, &time| most.max(time));
         // The error is the sum of all later changes, and dividing by the mass can double it.
-        let bound = |change: Norms, mass: f64| {
-            let later = 2.0 * decay.sum_of_periods(change, size) * longest / mass;
-            (decay.period * STAGES) as f64 * (later + 8.0 * f64::EPSILON)
+        let bound = |step: Step| {
+            let later = 2.0 * decay.sum_of_periods(step, size) * longest / step.mass;
+            (decay.period * 2 * STAGES) as f64 * (later + 8.0 * f64::EPSILON)
         };
-        let room = &mut lanes.as_flattened_mut().as_chunks_mut().0[..size];
-        self.converge_within(solver, room, decay.rate, bound)
+        self.converge_within(solver, &mut room, decay.rate, bound)
     }
 
-    /// Runs rounds until the `bound` for an exact sweep's change and mass is within the tolerance.
+    /// Runs rounds until the `bound` for an exact sweep is within the tolerance.
     /// `rate` is a guess at how much of the change a sweep leaves.
     fn converge_within(
         &mut self,
         solver: &Solver<'_>,
-        changes: &mut [[f32; 1]],
+        room: &mut [f32],
         mut rate: f64,
-        bound: impl Fn(Norms, f64) -> f64,
+        bound: impl Fn(Step) -> f64,
     ) -> Attempt {
+        let mut changes = Changes::<1>::within(room, self.flows.len());
         let (mut count, mut first, mut best, mut idle) = (0, 0.0f64, f64::INFINITY, 0);
         loop {
-            let (change, mass) = self.exact(changes);
-            let bound = bound(change, mass);
+            let step = self.exact(changes.last);
+            let (change, bound) = (step.change, bound(step));
             (first, idle) = (first.max(bound), if bound < best { 0 } else { idle + 1 });
             best = best.min(bound);
             count += 1;
@@ -131,11 +159,11 @@ impl Sweeps {
             let goal = change.l1 * (0.9 * solver.tolerance / bound).max(REACH);
             let mut last = change.l1;
             for _ in 0..ROUND {
-                // The exact sweep that follows counts too.
-                if last * rate.min(1.0) <= goal {
+                // The exact sweep that follows counts for half of one.
+                if last * rate.min(1.0).sqrt() <= goal {
                     break;
                 }
-                let before = std::mem::replace(&mut last, self.rough(changes)[0].l1);
+                let before = std::mem::replace(&mut last, self.rough(&mut changes)[0].l1);
                 (count, rate) = (count + 1, last / before);
                 let reached = bound * last / change.l1;
                 solver.progress.report((first / reached).ln() / (first / solver.tolerance).ln())?;
@@ -147,48 +175,71 @@ impl Sweeps {
         }
     }
 
-    /// Sweeps the flows, and leaves their change in the first of any `lanes`. Returns its size, and
-    /// the sum of the weights.
-    fn exact<const LANES: usize>(&mut self, lanes: &mut [[f32; LANES]]) -> (Norms, f64) {
+    /// Sweeps the flows, and leaves their change in the first of any `lanes`.
+    fn exact<const LANES: usize>(&mut self, lanes: &mut [[f32; LANES]]) -> Step {
         let Self { tiles, flows, inflows } = self;
-        let settle = |first: usize,
-                      old: &mut [[f64; 1]],
-                      new: &[[f64; 1]],
-                      lanes: &mut [[f32; LANES]]| {
-            let (old, new) = (old.as_flattened_mut(), new.as_flattened());
-            for ((lanes, old), new) in lanes.iter_mut().zip(&*old).zip(new) {
-                lanes.iter_mut().take(1).for_each(|change| *change = flushed((new - old) as f32));
-            }
-            let totals = [
-                sum_pairs(old, new, |old, new| (new - old).abs()),
-                sum_pairs(old, new, |old, new| (new - old).powi(2)),
-                dot(new, &tiles.holding[first..]),
-            ];
-            old.copy_from_slice(new);
-            totals
-        };
-        let runs = tiles.sweep(&tiles.chances, flows.as_chunks_mut().0, lanes, inflows, settle);
-        let [l1, squares, mass] = totals(runs);
-        (Norms { l1, l2: squares.sqrt() }, mass)
+        let mut parts = Vec::new();
+        for states in tiles.stages() {
+            let inflows = &mut inflows[..states.len()];
+            let sources = [(0, flows.as_chunks::<1>().0)];
+            tiles.gather(states.start, &tiles.chances, &sources, inflows.as_chunks_mut().0);
+            let runs = (
+                tiles.runs(&mut flows[states.clone()]),
+                tiles.runs(inflows),
+                tiles.runs(&mut lanes[states.clone()]),
+                tiles.holding[states.clone()].par_chunks(tiles.run),
+                tiles.waiting[states].par_chunks(tiles.run),
+            );
+            parts.par_extend(runs.into_par_iter().map(|(old, new, lanes, holding, waiting)| {
+                old.iter_mut().zip(&*new).for_each(|(old, new)| *old = new - *old);
+                let changes = &*old;
+                for (lanes, &change) in lanes.iter_mut().zip(changes) {
+                    lanes.iter_mut().take(1).for_each(|lane| *lane = flushed(change as f32));
+                }
+                let totals = [
+                    sum_pairs(changes, changes, |change, _| change.abs()),
+                    sum_pairs(changes, waiting, |change, waiting| {
+                        change.abs() * f64::from(waiting)
+                    }),
+                    dot(changes, changes),
+                    dot(new, holding),
+                ];
+                old.copy_from_slice(new);
+                totals
+            }));
+        }
+        let [l1, waiting, squares, mass] = totals(parts);
+        Step { change: Norms { l1, l2: squares.sqrt() }, waiting, mass }
     }
 
-    /// Sweeps `lanes`, and adds the first to the flows. Returns the size of each.
-    fn rough<const LANES: usize>(&mut self, lanes: &mut [[f32; LANES]]) -> [Norms; LANES] {
-        let settle = |_, old: &mut [[f32; LANES]], new: &[[f32; LANES]], flows: &mut [f64]| {
-            dispatch!(Level::new(), simd => {
-                flows.iter_mut().zip(new).for_each(|(flow, new)| *flow += f64::from(new[0]));
-                keep(simd, old.as_flattened_mut(), new.as_flattened())
-            })
-        };
-        let runs = self.tiles.sweep(
-            &self.tiles.rough_chances,
-            lanes,
-            &mut self.flows,
-            &mut self.inflows,
-            settle,
-        );
-        let sizes = totals(runs.iter().map(|run| run.0));
-        let squares = totals(runs.iter().map(|run| run.1));
+    /// Sweeps `changes`, and adds the first lane to the flows. Returns the size of each last change.
+    fn rough<const LANES: usize>(&mut self, changes: &mut Changes<'_, LANES>) -> [Norms; LANES] {
+        let (Self { tiles, flows, .. }, Changes { last, both }) = (self, changes);
+        let halves = tiles.stages().rev().map(|states| (states, false));
+        let mut parts = Vec::new();
+        for (states, is_forward) in halves.chain(tiles.stages().map(|states| (states, true))) {
+            let (before, rest) = both.split_at_mut(states.start);
+            let (own, after) = rest.split_at_mut(states.len());
+            let passed = if is_forward { (0, &*before) } else { (states.end, &*after) };
+            let sources = [passed, (states.start, &last[states.clone()])];
+            tiles.gather(states.start, &tiles.rough_chances, &sources, own);
+            let runs = (
+                tiles.runs(&mut last[states.clone()]),
+                tiles.runs(own),
+                tiles.runs(&mut flows[states]),
+            );
+            parts.par_extend(runs.into_par_iter().map(|(last, both, flows)| {
+                dispatch!(Level::new(), simd => {
+                    settle(last.as_flattened_mut(), both.as_flattened_mut());
+                    is_forward.then(#[inline(always)] || {
+                        flows.iter_mut().zip(both).for_each(|(flow, both)| *flow += f64::from(both[0]));
+                        measure(simd, last.as_flattened())
+                    })
+                })
+            }));
+        }
+        let [sizes, squares] =
+            [0, 1].map(|kind| totals(parts.iter().flatten().map(|part| part[kind])));
         std::array::from_fn(|lane| {
             let total = |parts: [f64; WIDTH]| parts[lane..].iter().step_by(LANES).sum::<f64>();
             Norms { l1: total(sizes), l2: total(squares).sqrt() }
@@ -196,26 +247,28 @@ impl Sweeps {
     }
 }
 
-/// Replaces `old` by `new`. Returns the sums of the sizes and of the squares at each place of a vector.
+/// Takes the `inflows` as the last change, and adds the one before to them.
 #[inline(always)]
-fn keep<S: Simd>(simd: S, old: &mut [f32], new: &[f32]) -> ([f64; WIDTH], [f64; WIDTH]) {
-    let zero = f32x8::splat(simd, 0.0);
-    let (mut sizes, mut squares) = (zero, zero);
-    let (old, new) = (old.as_chunks_mut::<WIDTH>(), new.as_chunks::<WIDTH>());
-    let mut last = [0.0; WIDTH];
-    last[..new.1.len()].copy_from_slice(new.1);
-    let mut kept = |new: &[f32; WIDTH]| {
-        let new = f32x8::load_array_ref(simd, new);
-        // A smaller size would have a subnormal square.
-        let (size, raised) = (new.abs(), new.abs().max(1e-18));
-        (sizes, squares) = (sizes + size, squares + raised * raised);
-        size.simd_lt(LEAST_FLOW).select(zero, new).to_array()
-    };
-    for (old, new) in old.0.iter_mut().zip(new.0) {
-        *old = kept(new);
+fn settle(last: &mut [f32], inflows: &mut [f32]) {
+    for (last, inflow) in last.iter_mut().zip(inflows) {
+        let change = flushed(*inflow);
+        (*last, *inflow) = (change, *last + change);
     }
-    old.1.copy_from_slice(&kept(&last)[..new.1.len()]);
-    (sizes.to_array().map(f64::from), squares.to_array().map(f64::from))
+}
+
+/// The sums of the sizes and of the squares at each place of a vector.
+#[inline(always)]
+fn measure<S: Simd>(simd: S, changes: &[f32]) -> [[f64; WIDTH]; 2] {
+    let (whole, rest) = changes.as_chunks::<WIDTH>();
+    let padded = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0.0));
+    let [mut sizes, mut squares] = [f32x8::splat(simd, 0.0); 2];
+    for changes in whole.iter().chain([&padded]) {
+        let size = f32x8::load_array_ref(simd, changes).abs();
+        // A smaller size would have a subnormal square.
+        let raised = size.max(1e-18);
+        (sizes, squares) = (sizes + size, squares + raised * raised);
+    }
+    [sizes, squares].map(|sums| sums.to_array().map(f64::from))
 }
 
 #[inline(always)]

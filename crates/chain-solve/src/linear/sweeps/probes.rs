@@ -4,17 +4,17 @@
 //! net mass go through the same sweeps. They have a part in every mode, and if they die away then
 //! every error does.
 
-use chain_core::memory;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{Norms, PASS, PATIENCE, ROUND, Sweeps, totals};
+use super::{Changes, PASS, PATIENCE, ROUND, Step, Sweeps, totals};
 use crate::{Error, Solver};
 
 /// Three probes need to fall only half as many digits as one, and share a cache line's fetch.
 const PROBES: usize = 3;
 /// The change in the flows, and the probes.
-type Lanes = [f32; 1 + PROBES];
+pub(super) const LANES: usize = 1 + PROBES;
+type Lanes = [f32; LANES];
 /// The chance that the probes mislead.
 const RISK: f64 = 1e-9;
 /// The contraction at which they have done their work.
@@ -30,24 +30,24 @@ pub(super) struct Decay {
 }
 
 impl Decay {
-    /// A bound on the sum, over all periods from now on, of the mass of the `change` that waits for
-    /// the next sweep. That never grows, and no sweep passes it on more than once in each stage.
-    pub fn sum_of_periods(&self, change: Norms, states: usize) -> f64 {
-        let (mut sum, mut spread) = (change.l1, (states as f64).sqrt() * change.l2);
+    /// A bound on the sum, over all periods from now on, of the mass of the change that waits for
+    /// the next sweep. That never grows, and each half of a sweep passes it on at most once in each stage.
+    pub fn sum_of_periods(&self, step: Step, states: usize) -> f64 {
+        let (mut sum, mut spread) = (step.waiting, (states as f64).sqrt() * step.change.l2);
         loop {
             spread *= self.contraction;
-            if spread <= change.l1 || !spread.is_finite() {
+            if spread <= step.waiting || !spread.is_finite() {
                 return sum + spread / (1.0 - self.contraction);
             }
-            sum += change.l1;
+            sum += step.waiting;
         }
     }
 }
 
-/// Probes that are uniform from −1 to 1 in each state.
-pub(super) fn random(states: usize) -> Result<Vec<Lanes>, Error> {
+/// Draws probes that are uniform from −1 to 1 in each state.
+fn draw(lanes: &mut [Lanes]) {
     const BITS: usize = 64 / PROBES;
-    let mut lanes = memory::zeroed::<Lanes>(states)?;
+
     lanes.par_chunks_mut(PASS).enumerate().for_each(|(index, lanes)| {
         let mut random = chain_core::stream(0x5eed, index as u64);
         for lanes in lanes {
@@ -58,7 +58,6 @@ pub(super) fn random(states: usize) -> Result<Vec<Lanes>, Error> {
             }
         }
     });
-    Ok(lanes)
 }
 
 impl Sweeps {
@@ -66,18 +65,18 @@ impl Sweeps {
     pub(super) fn probe(
         &mut self,
         solver: &Solver<'_>,
-        lanes: &mut [Lanes],
+        mut changes: Changes<'_, LANES>,
     ) -> Result<Option<Decay>, Error> {
-        let (mut sizes, mut first) = (vec![(PROBES * lanes.len()) as f64 / 2.0], 0.0f64);
-        // A long sum can lose this much to rounding, which must not pass for decay.
-        let kept = 1.0 - self.tiles.longest_sum() as f64 * f64::from(f32::EPSILON) / 2.0;
+        draw(changes.last);
+        let (mut sizes, mut first) = (vec![(PROBES * changes.last.len()) as f64 / 2.0], 0.0f64);
+        // Each half of a sweep can lose this much of a long sum, which must not pass for decay.
+        let kept = (1.0 - self.tiles.longest_sum() as f64 * f64::from(f32::EPSILON) / 2.0).powi(2);
         for count in 1..PATIENCE {
             if count % ROUND == 1 {
-                self.exact(lanes);
-                self.cancel_mass(lanes);
+                self.exact(changes.last);
+                self.cancel_mass(changes.last);
             }
-
-            let [_, probes @ ..] = self.rough(lanes);
+            let [_, probes @ ..] = self.rough(&mut changes);
             // A probe's part along any one direction is under δ with a chance of at most √2 δ
             // (Ball, 1986). The risks of all the counts sum to under `RISK`.
             let risk = RISK / (count as f64 * (1.0 + (PATIENCE as f64).ln()));
@@ -95,9 +94,9 @@ impl Sweeps {
                 return Ok(Some(Decay { period: count, contraction, rate }));
             }
             let sweeps_left = (PATIENCE / 2).saturating_sub(count) as i32;
-            if count >= 4 && largest / least_part * (rate / kept).powi(sweeps_left) > ENOUGH {
+            if count >= 3 && largest / least_part * (rate / kept).powi(sweeps_left) > ENOUGH {
                 // Rounding gives the probes some mass, which may be all that is left of them.
-                if self.cancel_mass(lanes) < size / 2.0 {
+                if self.cancel_mass(changes.last) < size / 2.0 {
                     break;
                 }
             }

@@ -1,18 +1,17 @@
 //! The jumps of a chain, laid out for sweeps.
 
 mod build;
+mod deal;
 
 use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::Pod;
-use chain_core::memory;
-use rayon::prelude::*;
 
-use crate::Error;
+use rayon::prelude::*;
 
 /// A sweep has this many stages. Within one, all states change at once, and so in parallel.
 pub(super) const STAGES: usize = 8;
-/// The sources of one tile.
+/// The most sources of one tile.
 const STRIP: usize = 1 << 12;
 /// A state with more jumps into it is a hub, whose inflow is added up in parts.
 const HUB: usize = 1 << 16;
@@ -23,10 +22,12 @@ const TASK: usize = 1 << 10;
 /// up in the cache, and has no branch to mispredict.
 pub(crate) struct Tiles {
     stage: usize,
+    /// The sources of one tile. Like the next two, this divides a stage.
+    strip: usize,
     /// The blocks suit the threads, and change no result: each sum keeps its order.
     block: Block,
     /// Totals are first taken over this many states, whatever the threads.
-    run: usize,
+    pub run: usize,
     /// Where each tile starts.
     starts: Vec<usize>,
     /// A jump's target within its block times `STRIP`, plus its source within its strip.
@@ -61,56 +62,48 @@ impl Block {
 impl Tiles {
     /// The jumps into a block, from each strip in turn.
     fn tiles_into(&self, block: usize) -> impl Iterator<Item = Range<usize>> {
-        let strips = self.holding.len().div_ceil(STRIP);
+        let strips = self.holding.len().div_ceil(self.strip);
         self.starts[block * strips..][..=strips].windows(2).map(|ends| ends[0]..ends[1])
     }
 
     /// The most terms that are added one after another, and so can round alike.
     pub fn longest_sum(&self) -> usize {
-        self.holding.len().min(HUB) + self.holding.len() / HUB
+        self.holding.len().min(HUB) + self.holding.len() / (HUB / STRIP * self.strip)
     }
 
-    /// Room for the inflows of one stage, at up to 16 bytes a state. A sweep leaves it zero.
-    pub fn inflows(&self) -> Result<Vec<[f64; 2]>, Error> {
-        Ok(memory::zeroed(self.stage)?)
+    /// The states of each stage.
+    pub fn stages(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
+        let (size, stage) = (self.holding.len(), self.stage);
+        (0..size).step_by(stage).map(move |first| first..size.min(first + stage))
     }
 
-    /// Takes each stage in turn. For each run of its states, `settle` gets the first of them, their
-    /// `flows` to replace, their inflows, and their `partners`. Returns its results in order.
-    pub fn sweep<T, const LANES: usize, Partner: Send, Total: Send>(
+    /// Writes the `inflows` of the stage that starts at `first`. Each of the `sources` is a state, and
+    /// the flows of whole stages from there on.
+    pub fn gather<T, const LANES: usize>(
         &self,
+        first: usize,
         chances: &[T],
-        flows: &mut [[T; LANES]],
-        partners: &mut [Partner],
-        inflows: &mut [[f64; 2]],
-        settle: impl Fn(usize, &mut [[T; LANES]], &[[T; LANES]], &mut [Partner]) -> Total + Sync,
-    ) -> Vec<Total>
-    where
+        sources: &[(usize, &[[T; LANES]])],
+        inflows: &mut [[T; LANES]],
+    ) where
         T: Pod + Send + Sync + AddAssign + Mul<Output = T>,
     {
-        let (size, least) = (flows.len(), least_tasks(flows.len()));
-        let (inflows, _) = bytemuck::cast_slice_mut::<_, T>(inflows).as_chunks_mut::<LANES>();
-        let mut totals = Vec::with_capacity(size.div_ceil(self.run));
-        for first in (0..size).step_by(self.stage) {
-            let states = first..size.min(first + self.stage);
-            let inflows = &mut inflows[..states.len()];
-            let blocks = inflows.par_chunks_mut(self.block.len).enumerate().with_min_len(least);
-            blocks.for_each(|(index, inflows)| {
-                self.gather(first / self.block.len + index, chances, flows, inflows);
-            });
-            let runs = (
-                flows[states.clone()].par_chunks_mut(self.run),
-                inflows.par_chunks_mut(self.run),
-                partners[states].par_chunks_mut(self.run),
-            );
-            let runs = runs.into_par_iter().enumerate().with_min_len(least);
-            totals.par_extend(runs.map(|(index, (flows, inflows, partners))| {
-                let total = settle(first + index * self.run, flows, inflows, partners);
-                inflows.fill([T::zeroed(); LANES]);
-                total
-            }));
-        }
-        totals
+        let blocks = inflows.par_chunks_mut(self.block.len).enumerate();
+        blocks.with_min_len(least_tasks(self.holding.len())).for_each(|(index, inflows)| {
+            inflows.fill([T::zeroed(); LANES]);
+            for (from, flows) in sources {
+                let (block, strip) = (first / self.block.len + index, from / self.strip);
+                self.gather_block(block, strip, chances, flows, inflows);
+            }
+        });
+    }
+
+    /// The parts of a stage's `items` over which totals are first taken.
+    pub fn runs<'a, T: Send>(
+        &self,
+        items: &'a mut [T],
+    ) -> impl IndexedParallelIterator<Item = &'a mut [T]> + use<'a, T> {
+        items.par_chunks_mut(self.run).with_min_len(least_tasks(self.holding.len()))
     }
 
     /// A sweep against the jumps. For each strip, `settle` gets its first state, their `values` to
@@ -120,24 +113,16 @@ impl Tiles {
         values: &mut [[f64; 2]],
         settle: impl Fn(usize, &mut [[f64; 2]], &[[f64; 2]]) -> Total + Sync,
     ) -> Vec<Total> {
-        let (size, strips) = (values.len(), values.len().div_ceil(STRIP));
-        let stage = strips.div_ceil(STAGES);
-        let task = stage.div_ceil(rayon::current_num_threads());
-        let (mut means, mut totals) = (vec![[0.0; 2]; stage * STRIP], Vec::new());
-        for first in (0..strips).step_by(stage) {
-            let (means, _) = means[..stage.min(strips - first) * STRIP].as_chunks_mut::<STRIP>();
+        let mut totals = Vec::new();
+        let mut means = vec![[[0.0; 2]; STRIP]; self.stage / self.strip];
+        let task = means.len().div_ceil(rayon::current_num_threads());
+        for states in self.stages() {
+            let first = states.start / self.strip;
             means.par_chunks_mut(task).enumerate().for_each(|(index, means)| {
                 for (block, values) in values.chunks(self.block.len).enumerate() {
-                    let tiles = || self.tiles_into(block).skip(first + index * task);
-                    // Reading in order fetches a block far sooner than the jumps would.
-                    if tiles().take(means.len()).map(|jumps| jumps.len()).sum::<usize>()
-                        > values.len() / 8
+                    for (means, jumps) in
+                        means.iter_mut().zip(self.tiles_into(block).skip(first + index * task))
                     {
-                        std::hint::black_box(
-                            values.iter().step_by(4).fold(0, |all, value| all ^ value[0].to_bits()),
-                        );
-                    }
-                    for (means, jumps) in means.iter_mut().zip(tiles()) {
                         add_tile_backward(
                             &self.places[jumps.clone()],
                             &self.chances[jumps],
@@ -147,10 +132,9 @@ impl Tiles {
                     }
                 }
             });
-            let own =
-                values[first * STRIP..size.min((first + stage) * STRIP)].par_chunks_mut(STRIP);
-            totals.par_extend(own.zip(means).enumerate().map(|(index, (own, means))| {
-                let total = settle((first + index) * STRIP, own, means);
+            let own = values[states].par_chunks_mut(self.strip);
+            totals.par_extend(own.zip(&mut means).enumerate().map(|(index, (own, means))| {
+                let total = settle((first + index) * self.strip, own, means);
                 means.fill([0.0; 2]);
                 total
             }));
@@ -158,11 +142,12 @@ impl Tiles {
         totals
     }
 
-    /// Adds up what flows into each state of a block.
+    /// Adds up what flows into each state of a block from the strips from `first` on.
     #[inline(never)]
-    fn gather<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
+    fn gather_block<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
         &self,
         block: usize,
+        first: usize,
         chances: &[T],
         flows: &[[T; LANES]],
         inflows: &mut [[T; LANES]],
@@ -171,19 +156,20 @@ impl Tiles {
 
         let hubs = self.hubs.iter().filter(|&&hub| hub / self.block.len == block);
         let mut carried: Vec<_> = hubs.map(|hub| (hub % self.block.len, zero)).collect();
-        let (strips, last_strip) = flows.as_chunks::<STRIP>();
-        for (strip, jumps) in self.tiles_into(block).enumerate() {
-            if (strip * STRIP).is_multiple_of(HUB) {
+        let tiles = self.tiles_into(block).skip(first).take(flows.len().div_ceil(self.strip));
+        for (strip, jumps) in tiles.enumerate() {
+            if strip.is_multiple_of(HUB / STRIP) {
                 for (place, sum) in &mut carried {
                     let part = std::mem::replace(&mut inflows[*place], zero);
                     (0..LANES).for_each(|lane| sum[lane] += part[lane]);
                 }
             }
             let (places, chances) = (&self.places[jumps.clone()], &chances[jumps]);
-            // The length of a whole strip is known, which spares a test for each jump.
-            match strips.get(strip) {
-                Some(strip) => add_tile(places, chances, strip, inflows),
-                None => add_tile(places, chances, last_strip, inflows),
+            // A known length spares a test for each jump.
+            let flows = &flows[strip * self.strip..];
+            match flows.first_chunk::<STRIP>() {
+                Some(flows) => add_tile(places, chances, flows, inflows),
+                None => add_tile(places, chances, flows, inflows),
             }
         }
         for (place, sum) in carried {
