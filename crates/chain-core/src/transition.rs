@@ -1,4 +1,3 @@
-use rayon::prelude::*;
 use sprs::{CsMatI, SpIndex};
 
 use crate::chain::chain_methods;
@@ -29,8 +28,7 @@ impl TransitionMatrix {
     /// The first row that misses 1, and the weights.
     #[allow(clippy::result_large_err, reason = "the value is larger still")]
     pub fn try_new(weights: Weights) -> Result<Self, (usize, Weights)> {
-        let misses = |&state: &usize| (weights.row_sum(state) - 1.0).abs() > SUM_TOLERANCE;
-        match weights.par_states().filter(misses).min() {
+        match weights.first_row_off_one(SUM_TOLERANCE) {
             Some(state) => Err((state, weights)),
             None => Ok(Self { states: States::numbered(weights.size()), weights }),
         }

@@ -4,6 +4,7 @@ mod multiply;
 mod reach;
 mod reshape;
 mod row;
+mod sums;
 mod transpose;
 
 pub(crate) use builder::RowBuilder;
@@ -162,27 +163,6 @@ impl Weights {
     #[doc(hidden)]
     pub fn rows_per_task(&self) -> usize {
         TASK_ENTRIES.div_ceil(1 + self.stored_count() / self.size())
-    }
-
-    /// The sum of each row.
-    pub fn row_sums(&self) -> Vec<f64> {
-        self.par_states().map(|from| self.row_sum(from)).collect()
-    }
-
-    pub(crate) fn row_sum(&self, from: usize) -> f64 {
-        match self.stored_row(from) {
-            row if row.is_empty() && self.has_uniform_rows() => 1.0,
-            row => row.sum(),
-        }
-    }
-
-    /// The sum of each column.
-    pub fn column_sums(&self) -> Vec<f64> {
-        let mut sums = vec![self.uniform_rows().count() as f64 / self.size() as f64; self.size()];
-        for from in 0..self.size() {
-            self.stored_row(from).iter().for_each(|(to, value)| sums[to] += value);
-        }
-        sums
     }
 
     /// The most entries that are stored in one row or one column.

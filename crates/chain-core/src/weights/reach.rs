@@ -29,19 +29,24 @@ impl Weights {
     }
 
     /// Adds to `seen` what it leads to. A sweep reads rows in the order of memory, but may get only a
-    /// step along a narrow path, so between two sweeps a queue follows enough rows to pay for one.
+    /// step along a narrow path, so a queue follows rows while too few wait to pay for one.
     fn search(&self, seen: &mut FixedBitSet) -> ControlFlow<FullRow> {
         let (mut followed, mut upward) = (FixedBitSet::with_capacity(self.size()), true);
-        let turn = self.size() / 64 + 64;
+        let worth_a_sweep = self.size() / 64 + 64;
         loop {
-            let mut queue: VecDeque<_> = seen.difference(&followed).take(turn).collect();
-            for _ in 0..turn {
-                let Some(state) = queue.pop_front() else { return ControlFlow::Continue(()) };
-                followed.insert(state);
-                let targets = self.successors(state)?.iter().map(|&to| to as usize);
-                queue.extend(targets.filter(|&to| !seen.put(to)));
+            let mut waiting = seen.difference_count(&followed);
+            if waiting < worth_a_sweep {
+                let mut queue: VecDeque<_> = seen.difference(&followed).collect();
+                while queue.len() < worth_a_sweep {
+                    let Some(state) = queue.pop_front() else { return ControlFlow::Continue(()) };
+                    followed.insert(state);
+                    let targets = self.successors(state)?.iter().map(|&to| to as usize);
+                    queue.extend(targets.filter(|&to| !seen.put(to)));
+                }
+                waiting = queue.len();
             }
-            self.sweep_in_parts(seen, followed.as_mut_slice(), upward)?;
+            let parts = (waiting / self.rows_per_task()).min(rayon::current_num_threads());
+            self.sweep_in_parts(parts, seen, followed.as_mut_slice(), upward)?;
             upward = !upward;
         }
     }
@@ -49,13 +54,11 @@ impl Weights {
     /// Each thread sweeps a part of the rows, with a set of its own.
     fn sweep_in_parts(
         &self,
+        parts: usize,
         seen: &mut FixedBitSet,
         followed: &mut [Block],
         upward: bool,
     ) -> ControlFlow<FullRow> {
-        let waiting = seen.count_ones(..)
-            - followed.iter().map(|block| block.count_ones() as usize).sum::<usize>();
-        let parts = rayon::current_num_threads().min(waiting / self.rows_per_task());
         if parts < 2 {
             return self.sweep(seen.as_mut_slice(), 0, followed, upward);
         }

@@ -18,8 +18,8 @@ const MAX_HEADER_BYTES: usize = 10_000;
 /// Elements that are read at once: few enough to be in the cache when they are checked.
 const PIECE: usize = 1 << 15;
 
-/// Elements that are worth a thread.
-const TASK: usize = 1 << 20;
+/// Bytes of the result that are worth a thread: one huge page.
+const TASK_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Dtype {
@@ -157,17 +157,18 @@ impl<'a> Array<'a> {
                 reader.read(&mut [0]).map(drop)?;
             }
             Data::Stored { store, offset, checksum } => {
+                let task = TASK_BYTES / size_of::<T>();
                 let read_part = |(index, part): (usize, &mut [T])| {
                     let mut reader =
-                        store.reader_at(offset + (index * TASK * dtype.size) as u64)?;
+                        store.reader_at(offset + (index * task * dtype.size) as u64)?;
                     let mut hasher = Hasher::new();
                     dtype.fill(&mut reader, part, checksum.is_some().then_some(&mut hasher))?;
                     Ok(hasher)
                 };
-                let parts: io::Result<Vec<_>> = if self.count <= TASK {
-                    elements.chunks_mut(TASK).enumerate().map(read_part).collect()
+                let parts: io::Result<Vec<_>> = if self.count <= task {
+                    elements.chunks_mut(task).enumerate().map(read_part).collect()
                 } else {
-                    elements.par_chunks_mut(TASK).enumerate().map(read_part).collect()
+                    elements.par_chunks_mut(task).enumerate().map(read_part).collect()
                 };
                 let parts = parts?;
                 if let Some((mut whole, expected)) = checksum {

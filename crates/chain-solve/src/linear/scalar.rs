@@ -147,7 +147,7 @@ pub(crate) fn add_multiple<T: Scalar>(sum: &mut [T], factor: T, values: &[T]) {
 }
 
 /// The sum of `term` over the pairs of two slices, in four lanes so that it is vectorised.
-#[inline]
+#[inline(always)]
 pub(crate) fn sum_pairs<T: Scalar, U: Copy>(
     first: &[T],
     second: &[U],
@@ -163,7 +163,7 @@ pub(crate) fn sum_pairs<T: Scalar, U: Copy>(
     first_rest.iter().zip(second_rest).fold(sum, |sum, (&first, &second)| sum + term(first, second))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn dot<T: Scalar>(first: &[T], second: &[T]) -> T {
     sum_pairs(first, second, |first, second| first * second)
 }

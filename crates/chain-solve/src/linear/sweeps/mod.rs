@@ -191,6 +191,7 @@ impl Sweeps {
                 tiles.waiting[states].par_chunks(tiles.run),
             );
             parts.par_extend(runs.into_par_iter().map(|(old, new, lanes, holding, waiting)| {
+                dispatch!(Level::new(), _ => {
                 old.iter_mut().zip(&*new).for_each(|(old, new)| *old = new - *old);
                 let changes = &*old;
                 for (lanes, &change) in lanes.iter_mut().zip(changes) {
@@ -204,8 +205,7 @@ impl Sweeps {
                     dot(changes, changes),
                     dot(new, holding),
                 ];
-                old.copy_from_slice(new);
-                totals
+                old.copy_from_slice(new); totals })
             }));
         }
         let [l1, waiting, squares, mass] = totals(parts);
