@@ -1,6 +1,5 @@
 use chain_core::{Chain, Distribution, accurate_sum, check_length};
-
-use chain_graph::Classes;
+use chain_graph::{Class, Classes};
 
 use crate::error::check_rewards;
 use crate::passage::{Passage, finite};
@@ -138,17 +137,22 @@ impl Solver<'_> {
         const ARRIVES: u8 = 1;
         const MISSES: u8 = 2;
         let (mut fates, labels) = (vec![0; passage.classes.count()], passage.classes.labels());
+        let own_fate =
+            |class: Class<'_>| if is_target[class.states[0] as usize] { ARRIVES } else { MISSES };
+        let possible = passage.classes.closed().fold(0, |all, class| all | own_fate(class));
         for class in passage.classes.downstream_first() {
-            // A row that leads everywhere speaks for all.
             let rows =
                 class.states.iter().map(|&state| passage.weights.row(state as usize).targets);
-            let is_full = rows.clone().next().is_some_and(|row| row.len() == labels.len());
-            let successors = rows.take(if is_full { 1 } else { usize::MAX }).flatten();
-            fates[class.index] = match class.closed {
-                true if is_target[class.states[0] as usize] => ARRIVES,
-                true => MISSES,
-                false => successors.fold(0, |fate, &to| fate | fates[labels[to as usize] as usize]),
-            };
+            let mut fate = if class.closed { own_fate(class) } else { 0 };
+            for row in rows.take(if class.closed { 0 } else { usize::MAX }) {
+                fate =
+                    row.iter().fold(fate, |fate, &to| fate | fates[labels[to as usize] as usize]);
+                // A row that leads everywhere speaks for all.
+                if fate == possible || row.len() == labels.len() {
+                    break;
+                }
+            }
+            fates[class.index] = fate;
         }
         let certain = |state: usize| fates[labels[state] as usize] == ARRIVES;
 

@@ -53,9 +53,10 @@ impl<'a> Passage<'a> {
         wanted: impl Fn(Class<'_>) -> bool,
         columns: &mut [Vec<Wide>],
     ) -> Result<Accuracy, Error> {
-        let mut pass = Pass::new(self, solver, &wanted);
+        let cutter = Cutter::new(&self.weights, &self.classes);
+        let mut pass = Pass::new(self, &cutter, solver, &wanted);
         for class in self.classes.downstream_first().filter(|&class| wanted(class)) {
-            for (from, to, weight) in self.exits(class) {
+            for (from, to, weight) in cutter.exits(class) {
                 for column in &mut *columns {
                     column[from] = column[from] + column[to] * weight.into();
                 }
@@ -73,35 +74,28 @@ impl<'a> Passage<'a> {
         solver: &Solver<'_>,
         start: &[f64],
     ) -> Result<(Vec<Wide>, Accuracy), Error> {
-        let mut pass = Pass::new(self, solver, &|class| !class.closed);
+        let cutter = Cutter::new(&self.weights, &self.classes);
+        let mut pass = Pass::new(self, &cutter, solver, &|class| !class.closed);
         let mut column = self.column(|state| start[state])?;
         for class in self.classes.downstream_first().rev().filter(|class| !class.closed) {
             // A later transient class can multiply the least of arrivals without limit.
             let last = class.states.len() > 1
-                && self.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
+                && cutter.exits(class).all(|(_, to, _)| self.classes.containing(to).closed);
             let floor = Wide::from(if last { FLOOR } else { 0.0 });
             pass.solve(class, Side::Left, floor, std::slice::from_mut(&mut column))?;
-            for (from, to, weight) in self.exits(class) {
+            for (from, to, weight) in cutter.exits(class) {
                 column[to] = column[to] + column[from] * weight.into();
                 pass.inherit(to, from);
             }
         }
         Ok((column, pass.accuracy))
     }
-
-    /// The transitions out of a class.
-    fn exits(&self, class: Class<'_>) -> impl Iterator<Item = (usize, usize, f64)> {
-        let entries =
-            |from: usize| self.weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
-        let entries = class.states.iter().flat_map(move |&from| entries(from as usize));
-        entries.filter(move |entry| self.classes.labels()[entry.1] as usize != class.index)
-    }
 }
 
 /// Classes being solved in turn. Their errors add up along each line of them.
 struct Pass<'a> {
     passage: &'a Passage<'a>,
-    cutter: Cutter<'a>,
+    cutter: &'a Cutter<'a>,
     solver: &'a Solver<'a>,
     /// What each class may add to the error.
     tolerance: f64,
@@ -112,6 +106,7 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(
         passage: &'a Passage<'a>,
+        cutter: &'a Cutter<'a>,
         solver: &'a Solver<'a>,
         wanted: &impl Fn(Class<'_>) -> bool,
     ) -> Self {
@@ -123,7 +118,7 @@ impl<'a> Pass<'a> {
         let tolerance = spare_tolerance(solver, *states, rounding) / large.max(1) as f64;
         Self {
             passage,
-            cutter: Cutter::new(weights, classes),
+            cutter,
             solver,
             tolerance,
             errors: vec![at_hubs; classes.count()],
@@ -176,21 +171,47 @@ impl<'a> Pass<'a> {
         let states = class.states.iter().map(|&state| state as usize);
         let reached =
             |column: &&mut Vec<Wide>| states.clone().any(|state| !column[state].is_zero());
-        let columns: Vec<_> = columns.iter_mut().filter(reached).collect();
+        let mut columns: Vec<_> = columns.iter_mut().filter(reached).collect();
         if columns.is_empty() {
             return Ok(Accuracy::EXACT);
         }
-        let mut local: Vec<Vec<_>> = columns
-            .iter()
-            .map(|column| states.clone().map(|state| column[state]).collect())
-            .collect();
+        let (mut local, others): (Vec<_>, Vec<_>) =
+            columns.iter_mut().map(|column| take_out(class.states, column)).unzip();
         let solver = Solver { tolerance: self.tolerance, ..*self.solver };
         let accuracy = linear::solve(&solver, &self.cutter.system(class)?, task, &mut local)?;
-        for (column, local) in columns.into_iter().zip(local) {
-            states.clone().zip(local).for_each(|(state, value)| column[state] = value);
+        for ((column, local), others) in columns.into_iter().zip(local).zip(others) {
+            put_back(class.states, local, others, column);
         }
         Ok(accuracy)
     }
+}
+
+/// The entries of `states`, which rise. If they are most of the column they take its memory, and the
+/// other entries come apart.
+fn take_out(states: &[u32], column: &mut Vec<Wide>) -> (Vec<Wide>, Option<Vec<Wide>>) {
+    if 2 * states.len() <= column.len() {
+        return (states.iter().map(|&state| column[state as usize]).collect(), None);
+    }
+    let (mut own, mut members, mut all) = (std::mem::take(column), states.iter().peekable(), 0..);
+    let others =
+        own.extract_if(.., |_| members.next_if_eq(&&all.next().unwrap_or(0)).is_none()).collect();
+    (own, Some(others))
+}
+
+/// Undoes [`take_out`].
+fn put_back(states: &[u32], mut own: Vec<Wide>, others: Option<Vec<Wide>>, column: &mut Vec<Wide>) {
+    let Some(mut others) = others else {
+        return states.iter().zip(own).for_each(|(&state, value)| column[state as usize] = value);
+    };
+    let mut left = states.len();
+    own.reserve_exact(others.len());
+    own.resize(left + others.len(), Wide::ZERO);
+    for state in (0..own.len()).rev() {
+        let is_member = states[..left].last() == Some(&(state as u32));
+        left -= usize::from(is_member);
+        own[state] = if is_member { own[left] } else { others.pop().unwrap_or(Wide::ZERO) };
+    }
+    *column = own;
 }
 
 /// What is left of the tolerance for iteration, once rounding has had its allowance and `more`.

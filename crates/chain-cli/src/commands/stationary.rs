@@ -107,19 +107,21 @@ impl Answer {
         if let Some(damping) = args.damping {
             let dead_ends: Vec<_> = input.dead_ends.iter().map(|&state| state as usize).collect();
             let links = input.transitions("--damping")?.weights();
-            let cut = (!dead_ends.is_empty())
-                .then(|| links.with_loops_only(&dead_ends, false))
-                .transpose()?;
             jumps = Some((
-                cut,
+                dead_ends,
                 damping,
                 parse(&args.restart)?.map_or_else(|| Distribution::uniform(links.size()), Ok)?,
             ));
         }
         let work = |solver: Solver<'_>| -> Result<Self, Error> {
             let (stationary, limit) = match (&jumps, &start) {
-                (Some((cut, damping, restart)), _) => (
-                    solver.pagerank(cut.as_ref().unwrap_or(chain.weights()), *damping, restart)?,
+                (Some((dead_ends, damping, restart)), _) => (
+                    solver.pagerank_with_dead_ends(
+                        chain.weights(),
+                        dead_ends,
+                        *damping,
+                        restart,
+                    )?,
                     None,
                 ),
                 (None, Some(start)) => solver.limit(chain, start).map(|found| {

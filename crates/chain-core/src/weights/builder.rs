@@ -1,5 +1,7 @@
 //! Building [`Weights`] row by row, from entries that need no check.
 
+use std::ops::Range;
+
 use super::{Layout, Row, SparseMatrix, Weights};
 use crate::unchecked::sparse_matrix;
 use crate::{Error, memory};
@@ -37,6 +39,19 @@ impl RowBuilder {
         self.targets.extend_from_slice(row.targets);
         self.values.extend_from_slice(row.values);
         self.starts.push(self.targets.len());
+    }
+
+    /// Copies these rows as they are stored.
+    pub fn copy_rows(&mut self, weights: &Weights, rows: Range<usize>) {
+        let (Some(starts), targets, values) = weights.stored() else {
+            return weights.stored_rows(rows).for_each(|row| self.copy_row(row));
+        };
+        let (entries, filled) = (starts[rows.start]..starts[rows.end], self.targets.len());
+        self.starts.extend(
+            starts[rows.start + 1..rows.end + 1].iter().map(|end| end - entries.start + filled),
+        );
+        self.targets.extend_from_slice(&targets[entries.clone()]);
+        self.values.extend_from_slice(&values[entries]);
     }
 
     pub fn into_sprs(self) -> SparseMatrix {

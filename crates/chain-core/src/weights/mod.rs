@@ -167,14 +167,12 @@ impl Weights {
 
     /// The most entries that are stored in one row or one column.
     pub fn max_degree(&self) -> usize {
-        let (mut columns, mut widest) = (vec![0u32; self.size()], 0);
-        for row in (0..self.size()).map(|from| self.stored_row(from)) {
-            widest = widest.max(row.len());
-            if widest == self.size() {
-                break;
-            }
-            row.targets.iter().for_each(|&to| columns[to as usize] += 1);
+        let widest = self.stored_rows(0..self.size()).map(|row| row.len()).max().unwrap_or(0);
+        if widest == self.size() {
+            return widest;
         }
+        let mut columns = vec![0u32; self.size()];
+        self.stored().1.iter().for_each(|&to| columns[to as usize] += 1);
         widest.max(columns.into_iter().max().unwrap_or(0) as usize)
     }
 

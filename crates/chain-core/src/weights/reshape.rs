@@ -130,19 +130,18 @@ impl Weights {
     /// # Errors
     /// If a row does not exist, or the result does not fit in memory.
     pub fn with_loops_only(&self, rows: &[usize], looped: bool) -> Result<Self, Error> {
-        let mut chosen = vec![false; self.size()];
-        for &from in rows {
-            check_state(from, self.size())?;
-            chosen[from] = true;
-        }
+        rows.iter().try_for_each(|&from| check_state(from, self.size()))?;
+        let mut chosen = rows.to_vec();
+        chosen.sort_unstable();
+        chosen.dedup();
         let mut builder = RowBuilder::new(self.size(), self.stored_count() + rows.len())?;
-        for (from, chosen) in chosen.into_iter().enumerate() {
-            if chosen {
-                builder.push_row(looped.then_some((from, 1.0)));
-            } else {
-                builder.copy_row(self.stored_row(from));
-            }
+        let mut next = 0;
+        for from in chosen {
+            builder.copy_rows(self, next..from);
+            builder.push_row(looped.then_some((from, 1.0)));
+            next = from + 1;
         }
+        builder.copy_rows(self, next..self.size());
         let changed = builder.finish();
         Ok(if self.has_uniform_rows() { changed.with_uniform_rows() } else { changed })
     }

@@ -13,7 +13,7 @@ pub(crate) use self::elimination::Tiny;
 use self::elimination::{Order, WIDEST_BAND, narrow_reach};
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
 pub(crate) use self::shape::is_thin;
-pub(crate) use self::sweeps::{Sweeps, in_pool};
+pub(crate) use self::sweeps::{Compressed, Strip, Strips, Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
 use crate::balance::Potentials;
 use crate::solver::{ROUNDING_IN_LINE, rounding_at_hubs};
@@ -200,7 +200,7 @@ impl Choice<'_> {
 }
 
 fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) -> Attempt {
-    let mut sweeps = Sweeps::new(&system.weights, |_| 1.0)?;
+    let mut sweeps = Sweeps::new(&*system.weights.to_sprs()?, |_| 1.0)?;
     let bound = sweeps.converge(solver)?;
     if bound <= solver.tolerance {
         let states = solution.par_iter_mut().zip(sweeps.into_weights()).with_min_len(1 << 16);

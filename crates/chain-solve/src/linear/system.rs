@@ -1,6 +1,7 @@
 //! One communication class as a linear system.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use chain_core::{Weights, memory};
 use chain_graph::{Class, Classes};
@@ -23,6 +24,8 @@ pub(crate) struct Cutter<'a> {
     labels: &'a [u32],
     /// Each state's place within its class.
     places: Vec<u32>,
+    /// Whether each state has a transition out of its class.
+    has_exit: OnceLock<Vec<bool>>,
 }
 
 impl<'a> Cutter<'a> {
@@ -33,7 +36,26 @@ impl<'a> Cutter<'a> {
                 (0..).zip(class.states).for_each(|(place, &state)| places[state as usize] = place)
             });
         }
-        Self { weights, labels: classes.labels(), places }
+        Self { weights, labels: classes.labels(), places, has_exit: OnceLock::new() }
+    }
+
+    fn has_exit(&self) -> &[bool] {
+        let Self { weights, labels, .. } = self;
+        let leaves = |from: usize| {
+            let differences =
+                weights.row(from).targets.iter().map(|&to| labels[to as usize] ^ labels[from]);
+            weights.is_full() || differences.fold(0, |all, difference| all | difference) != 0
+        };
+        self.has_exit.get_or_init(|| weights.par_states().map(leaves).collect())
+    }
+
+    /// The transitions out of a class.
+    pub fn exits(&self, class: Class<'_>) -> impl Iterator<Item = (usize, usize, f64)> {
+        let entries =
+            |from: usize| self.weights.row(from).iter().map(move |(to, weight)| (from, to, weight));
+        let has_exit = self.has_exit();
+        let states = class.states.iter().map(|&from| from as usize).filter(|&from| has_exit[from]);
+        states.flat_map(entries).filter(move |entry| self.labels[entry.1] as usize != class.index)
     }
 
     pub fn system(&self, class: Class<'_>) -> Result<System<'a>, Error> {
@@ -43,9 +65,9 @@ impl<'a> Cutter<'a> {
         if self.weights.is_full() {
             return self.full_system(class);
         }
-        restricted(self.weights, class.states, &self.places, |to| {
-            self.labels[to] as usize == class.index
-        })
+        let is_inside = |to: usize| self.labels[to] as usize == class.index;
+        let has_exit = if class.closed { &[] } else { self.has_exit() };
+        restricted(self.weights, class.states, &self.places, has_exit, is_inside)
     }
 
     /// The same for a matrix with no zeros, whose rows can be read by place.
@@ -63,17 +85,21 @@ impl<'a> Cutter<'a> {
 }
 
 /// The system of `states` in that order, which are those that it `keeps`, with these `places`.
+/// Only a state that `has_exit` leads to any other.
 fn restricted(
     weights: &Weights,
     states: &[u32],
     places: &[u32],
+    has_exit: &[bool],
     keeps: impl Fn(usize) -> bool + Sync,
 ) -> Result<System<'static>, Error> {
     let task = weights.rows_per_task();
     let row = |state: &u32| weights.row(*state as usize);
+    let is_whole = |state: &u32| has_exit.get(*state as usize) != Some(&true);
     let mut starts = memory::zeroed(states.len() + 1)?;
     starts[1..].par_iter_mut().zip(states).with_min_len(task).for_each(|(len, state)| {
-        *len = row(state).iter().filter(|entry| keeps(entry.0)).count();
+        let kept = || row(state).iter().filter(|entry| keeps(entry.0)).count();
+        *len = if is_whole(state) { row(state).len() } else { kept() };
     });
     (0..states.len()).for_each(|at| starts[at + 1] += starts[at]);
     let entries = starts[states.len()];
@@ -89,8 +115,9 @@ fn restricted(
     tasks.into_par_iter().for_each(|(states, leaks, targets, values)| {
         let mut filled = 0;
         for (state, leak) in states.iter().zip(leaks) {
+            let is_whole = is_whole(state);
             for (to, value) in row(state).iter() {
-                if keeps(to) {
+                if is_whole || keeps(to) {
                     (targets[filled], values[filled]) = (places[to], value);
                     filled += 1;
                 } else {
@@ -123,7 +150,7 @@ impl<'a> System<'a> {
     pub fn renumbered(&self, order: &[u32]) -> Result<System<'static>, Error> {
         let mut places = vec![0; self.size()];
         (0..).zip(order).for_each(|(place, &state)| places[state as usize] = place);
-        let weights = restricted(&self.weights, order, &places, |_| true)?.weights;
+        let weights = restricted(&self.weights, order, &places, &[], |_| true)?.weights;
         Ok(System {
             weights,
             leaks: order.iter().map(|&state| self.leaks[state as usize]).collect(),

@@ -17,6 +17,7 @@ use std::borrow::Cow;
 
 use chain_core::memory;
 use qd::Quad;
+use rayon::prelude::*;
 
 use self::aggregate::{Flows, Partition};
 use self::operator::Operator;
@@ -24,7 +25,7 @@ use self::refine::{Goal, Refiner};
 use self::relaxation::Relaxation;
 use self::weighted::{Groundwork, Weighted};
 use super::scalar::Signed;
-use super::sweeps::in_pool;
+use super::sweeps::{PASS, in_pool};
 use super::{Attempt, Side, System, Task};
 use crate::Solver;
 use crate::wide::Wide;
@@ -83,7 +84,10 @@ pub(super) fn relax(
     };
     let operator = Operator::new(Cow::Borrowed(weights), scales, &leaks);
     drop(leaks);
-    let refiner = Refiner::new(&operator, Relaxation::new(system, &operator)?, solver.progress)?;
+    let Some(relaxation) = Relaxation::new(system, &operator.inverses)? else {
+        return Ok(f64::INFINITY);
+    };
+    let refiner = Refiner::new(&operator, relaxation, solver.progress)?;
     weighted.each_column(refiner, floor, columns)
 }
 
@@ -189,8 +193,11 @@ impl Weighted<'_> {
         let (mut solutions, mut worst) = (Vec::new(), 0.0f64);
         for column in &*columns {
             let source = |state: usize| column[state] * weight_if(Side::Right, state);
-            let shares = (0..size).map(|state| source(state) / operator.diagonal[state].0.into());
-            let unit = shares.fold(Wide::ZERO, Wide::max) / LARGEST_SOURCE.into();
+            let shares = (0..size)
+                .into_par_iter()
+                .with_min_len(PASS)
+                .map(|state| source(state) / operator.diagonal[state].0.into());
+            let unit = shares.reduce(|| Wide::ZERO, Wide::max) / LARGEST_SOURCE.into();
             let mut solution = memory::zeroed::<Quad>(size)?;
             if !unit.is_zero() {
                 let floor = |state: usize| {
@@ -206,12 +213,16 @@ impl Weighted<'_> {
             if worst > tolerance {
                 return Ok(worst);
             }
-            let values = solution.iter().enumerate().map(|(state, value)| {
-                Wide::from(value.0.max(0.0)) * unit * weight_if(Side::Left, state)
-            });
-            solutions.push(values.collect());
+            let mut values: Vec<_> = solution.into_iter().map(|value| value.0.max(0.0)).collect();
+            values.shrink_to_fit();
+            solutions.push((unit, values));
         }
-        columns.swap_with_slice(&mut solutions);
+        for (column, (unit, values)) in columns.iter_mut().zip(solutions) {
+            let states = column.par_iter_mut().zip(values).enumerate().with_min_len(PASS);
+            states.for_each(|(state, (entry, value))| {
+                *entry = Wide::from(value) * unit * weight_if(Side::Left, state)
+            });
+        }
         Ok(worst)
     }
 }

@@ -100,7 +100,7 @@ impl Weighted<'_> {
             return Ok(false);
         }
         let solver = Solver { tolerance: 1e-6, ..*self.solver };
-        let mut sweeps = Sweeps::new(&self.system.weights, |_| 1.0)?;
+        let mut sweeps = Sweeps::new(&*self.system.weights.to_sprs()?, |_| 1.0)?;
         let mixes_fast = sweeps.converge(&solver)? <= solver.tolerance;
         if mixes_fast {
             self.weights = sweeps.into_weights();

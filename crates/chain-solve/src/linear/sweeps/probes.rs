@@ -33,10 +33,10 @@ impl Decay {
     /// A bound on the sum, over all periods from now on, of the mass of the change that waits for
     /// the next sweep. That never grows, and each half of a sweep passes it on at most once in each stage.
     pub fn sum_of_periods(&self, step: Step, states: usize) -> f64 {
-        let (mut sum, mut spread) = (step.waiting, (states as f64).sqrt() * step.change.l2);
+        let (mut sum, mut spread) = (step.waiting, (states as f64).sqrt() * step.l2);
         loop {
             spread *= self.contraction;
-            if spread <= step.waiting || !spread.is_finite() {
+            if spread <= step.waiting.max(f64::MIN_POSITIVE) || !spread.is_finite() {
                 return sum + spread / (1.0 - self.contraction);
             }
             sum += step.waiting;
@@ -76,7 +76,7 @@ impl Sweeps {
                 self.exact(changes.last);
                 self.cancel_mass(changes.last);
             }
-            let [_, probes @ ..] = self.rough(&mut changes);
+            let [_, probes @ ..] = changes.sweep(&self.tiles, &mut self.flows);
             // A probe's part along any one direction is under δ with a chance of at most √2 δ
             // (Ball, 1986). The risks of all the counts sum to under `RISK`.
             let risk = RISK / (count as f64 * (1.0 + (PATIENCE as f64).ln()));

@@ -1,10 +1,8 @@
 //! Filling the tiles of one strip, in simple passes that have no branch for each row.
 
-use std::ops::Range;
+use chain_core::Row;
 
-use chain_core::{Row, SparseMatrix};
-
-use super::{Block, STRIP};
+use super::{Block, STRIP, Strip};
 
 /// How many jumps are given their positions at once.
 const BATCH: usize = 512;
@@ -23,9 +21,8 @@ pub(super) struct Slots<'a> {
     pub is_ahead: bool,
 }
 
-/// Room for one thread. No row of its matrix is empty.
-pub(super) struct Dealer<'a> {
-    matrix: &'a SparseMatrix,
+/// Room for one thread.
+pub(super) struct Dealer {
     block: Block,
     /// 1 for each jump of the strip that starts a new row.
     new_rows: Vec<u8>,
@@ -34,56 +31,52 @@ pub(super) struct Dealer<'a> {
     weights: Vec<f64>,
 }
 
-impl<'a> Dealer<'a> {
-    pub fn new(matrix: &'a SparseMatrix, block: Block) -> Self {
-        Self { matrix, block, new_rows: Vec::new(), places: Vec::new(), weights: Vec::new() }
+impl Dealer {
+    pub fn new(block: Block) -> Self {
+        Self { block, new_rows: Vec::new(), places: Vec::new(), weights: Vec::new() }
     }
 
-    /// Fills all the tiles of the strip of `rows`, and the `holding` and `waiting` of those.
+    /// Fills all the tiles of a strip whose rows count from `first`, and its `holding` and `waiting`.
     pub fn fill(
         &mut self,
-        rows: Range<usize>,
+        first: usize,
+        strip: Strip<'_>,
+        leaks: &[f64],
         slots: &mut [Slots<'_>],
         holding: &mut [f64],
         waiting: &mut [f32],
     ) {
-        let starts = &self.matrix.indptr().into_raw_storage()[rows.start..=rows.end];
-        let jumps = |jumps: Range<usize>| Row {
-            targets: &self.matrix.indices()[jumps.clone()],
-            values: &self.matrix.data()[jumps],
-        };
         let mut borders = vec![0];
         slots.iter().for_each(|tile| borders.push(borders[borders.len() - 1] + tile.places.len()));
-        self.sort(rows.start, starts, jumps(starts[0]..starts[rows.len()]), &borders);
-        let tiles = borders
-            .windows(2)
-            .map(|ends| (&self.places[ends[0]..ends[1]], &self.weights[ends[0]..ends[1]]));
+        self.sort(first, strip, &borders);
+        let tiles = borders.windows(2).map(|ends| ends[0]..ends[1]);
 
         let [mut behind, mut times] = [[0.0; STRIP]; 2];
-        for (tile, (places, weights)) in slots.iter().zip(tiles.clone()) {
+        for (tile, jumps) in slots.iter().zip(tiles.clone()) {
+            let (places, weights) = (&self.places[jumps.clone()], &self.weights[jumps]);
             let sums = if tile.is_ahead { &mut times } else { &mut behind };
             places
                 .iter()
                 .zip(weights)
                 .for_each(|(&place, weight)| sums[place as usize % STRIP] += weight);
         }
-        for (place, ends) in starts.windows(2).enumerate() {
+        for (place, ends) in strip.starts.windows(2).enumerate() {
             let leaving = if ends[1] - ends[0] > LONG_ROW {
-                jumps(ends[0]..ends[1]).sum_without(rows.start + place)
+                strip.row(place).sum_without(first + place)
             } else {
                 behind[place] + times[place]
             };
-            times[place] = 1.0 / leaving;
+            times[place] = 1.0 / (leaving + leaks.get(place).unwrap_or(&0.0));
             (holding[place], waiting[place]) =
                 (times[place], (behind[place] * times[place]) as f32);
         }
-        for (tile, (places, weights)) in slots.iter_mut().zip(tiles) {
-            tile.write(places, weights, &times);
+        for (tile, jumps) in slots.iter_mut().zip(tiles) {
+            tile.write(&self.places[jumps.clone()], &mut self.weights[jumps], &times);
         }
     }
 
-    /// Sorts the `jumps` of the rows with these `starts` between the `borders` of their tiles.
-    fn sort(&mut self, first: usize, starts: &[usize], jumps: Row<'_>, borders: &[usize]) {
+    /// Sorts the jumps of a strip between the `borders` of their tiles.
+    fn sort(&mut self, first: usize, Strip { starts, jumps }: Strip<'_>, borders: &[usize]) {
         let Self { block, new_rows, places, weights, .. } = self;
         new_rows.clear();
         new_rows.resize(jumps.len() + 1, 0);
@@ -138,15 +131,16 @@ fn scatter(
 }
 
 impl Slots<'_> {
+    /// Turns the `weights` into chances, in each precision that is kept.
     #[inline(never)]
-    fn write(&mut self, places: &[u32], weights: &[f64], holding: &[f64; STRIP]) {
+    fn write(&mut self, places: &[u32], weights: &mut [f64], holding: &[f64; STRIP]) {
         let first_place = self.first_target.wrapping_mul(STRIP as u32);
-        let slots = self.places.iter_mut().zip(&mut *self.chances);
-        for ((place, chance), (&sorted, weight)) in slots.zip(places.iter().zip(weights)) {
-            (*place, *chance) =
-                (sorted.wrapping_sub(first_place), weight * holding[sorted as usize % STRIP]);
+        for ((place, &sorted), weight) in self.places.iter_mut().zip(places).zip(&mut *weights) {
+            *place = sorted.wrapping_sub(first_place);
+            *weight *= holding[sorted as usize % STRIP];
         }
-        for (rough, &chance) in self.rough_chances.iter_mut().zip(&*self.chances) {
+        self.chances.copy_from_slice(&weights[..self.chances.len()]);
+        for (rough, &chance) in self.rough_chances.iter_mut().zip(&*weights) {
             *rough = if chance < LEAST_CHANCE { 0.0 } else { chance } as f32;
         }
     }

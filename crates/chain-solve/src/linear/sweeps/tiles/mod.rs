@@ -2,12 +2,17 @@
 
 mod build;
 mod deal;
+mod strips;
 
+use std::hint::black_box;
 use std::ops::{AddAssign, Mul, Range};
 
 use bytemuck::Pod;
 
 use rayon::prelude::*;
+
+pub(crate) use self::build::Precision;
+pub(crate) use self::strips::{Compressed, Strip, Strips};
 
 /// A sweep has this many stages. Within one, all states change at once, and so in parallel.
 pub(super) const STAGES: usize = 8;
@@ -21,6 +26,7 @@ const TASK: usize = 1 << 10;
 /// The jumps into each block of states, from each strip in turn. A sweep then reads in order, adds
 /// up in the cache, and has no branch to mispredict.
 pub(crate) struct Tiles {
+    size: usize,
     stage: usize,
     /// The sources of one tile. Like the next two, this divides a stage.
     strip: usize,
@@ -62,18 +68,18 @@ impl Block {
 impl Tiles {
     /// The jumps into a block, from each strip in turn.
     fn tiles_into(&self, block: usize) -> impl Iterator<Item = Range<usize>> {
-        let strips = self.holding.len().div_ceil(self.strip);
+        let strips = self.size.div_ceil(self.strip);
         self.starts[block * strips..][..=strips].windows(2).map(|ends| ends[0]..ends[1])
     }
 
     /// The most terms that are added one after another, and so can round alike.
     pub fn longest_sum(&self) -> usize {
-        self.holding.len().min(HUB) + self.holding.len() / (HUB / STRIP * self.strip)
+        self.size.min(HUB) + self.size / (HUB / STRIP * self.strip)
     }
 
     /// The states of each stage.
     pub fn stages(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
-        let (size, stage) = (self.holding.len(), self.stage);
+        let (size, stage) = (self.size, self.stage);
         (0..size).step_by(stage).map(move |first| first..size.min(first + stage))
     }
 
@@ -89,7 +95,7 @@ impl Tiles {
         T: Pod + Send + Sync + AddAssign + Mul<Output = T>,
     {
         let blocks = inflows.par_chunks_mut(self.block.len).enumerate();
-        blocks.with_min_len(least_tasks(self.holding.len())).for_each(|(index, inflows)| {
+        blocks.with_min_len(least_tasks(self.size)).for_each(|(index, inflows)| {
             inflows.fill([T::zeroed(); LANES]);
             for (from, flows) in sources {
                 let (block, strip) = (first / self.block.len + index, from / self.strip);
@@ -103,43 +109,47 @@ impl Tiles {
         &self,
         items: &'a mut [T],
     ) -> impl IndexedParallelIterator<Item = &'a mut [T]> + use<'a, T> {
-        items.par_chunks_mut(self.run).with_min_len(least_tasks(self.holding.len()))
+        items.par_chunks_mut(self.run).with_min_len(least_tasks(self.size))
     }
 
-    /// A sweep against the jumps. For each strip, `settle` gets its first state, their `values` to
-    /// replace, and the mean of the values after a jump from each. Returns its results in order.
-    pub fn sweep_backward<Total: Send>(
+    /// As [`Self::gather`], but roughly and against the jumps: it writes the `means` of the sources
+    /// after a jump from each state.
+    pub fn gather_back<const LANES: usize>(
         &self,
-        values: &mut [[f64; 2]],
-        settle: impl Fn(usize, &mut [[f64; 2]], &[[f64; 2]]) -> Total + Sync,
-    ) -> Vec<Total> {
-        let mut totals = Vec::new();
-        let mut means = vec![[[0.0; 2]; STRIP]; self.stage / self.strip];
-        let task = means.len().div_ceil(rayon::current_num_threads());
-        for states in self.stages() {
-            let first = states.start / self.strip;
-            means.par_chunks_mut(task).enumerate().for_each(|(index, means)| {
-                for (block, values) in values.chunks(self.block.len).enumerate() {
-                    for (means, jumps) in
-                        means.iter_mut().zip(self.tiles_into(block).skip(first + index * task))
-                    {
-                        add_tile_backward(
-                            &self.places[jumps.clone()],
-                            &self.chances[jumps],
-                            values,
-                            means,
-                        );
-                    }
-                }
+        first: usize,
+        sources: &[(usize, &[[f32; LANES]])],
+        means: &mut [[f32; LANES]],
+    ) {
+        let task = (self.stage / self.strip).div_ceil(rayon::current_num_threads()) * self.strip;
+        let tasks = means.par_chunks_mut(task).enumerate().with_min_len(least_tasks(self.size));
+        tasks.for_each(|(index, means)| {
+            means.fill([0.0; LANES]);
+            let blocks = sources.iter().flat_map(|(from, values)| {
+                (from / self.block.len..).zip(values.chunks(self.block.len))
             });
-            let own = values[states].par_chunks_mut(self.strip);
-            totals.par_extend(own.zip(&mut means).enumerate().map(|(index, (own, means))| {
-                let total = settle((first + index) * self.strip, own, means);
-                means.fill([0.0; 2]);
-                total
-            }));
-        }
-        totals
+            for (block, values) in blocks {
+                let tiles = || self.tiles_into(block).skip((first + index * task) / self.strip);
+                // Reading in order fetches a block far sooner than the jumps would.
+                if tiles().take(task / self.strip).map(|jumps| jumps.len()).sum::<usize>()
+                    > values.len() / 8
+                {
+                    black_box(
+                        values
+                            .iter()
+                            .step_by(16 / LANES)
+                            .fold(0, |all, value| all ^ value[0].to_bits()),
+                    );
+                }
+                for (means, jumps) in means.chunks_mut(self.strip).zip(tiles()) {
+                    add_tile_back(
+                        &self.places[jumps.clone()],
+                        &self.rough_chances[jumps],
+                        values,
+                        means,
+                    );
+                }
+            }
+        });
     }
 
     /// Adds up what flows into each state of a block from the strips from `first` on.
@@ -211,24 +221,25 @@ fn add_jump<T: Pod + AddAssign + Mul<Output = T>, const LANES: usize>(
     inflows[target] = inflow;
 }
 
-/// The scattered reads come first, so that none of them waits for a sum.
+/// Four quarters go side by side, since neighbours often wait for each other at one mean.
 #[inline(never)]
-fn add_tile_backward(
+fn add_tile_back<const LANES: usize>(
     places: &[u32],
-    chances: &[f64],
-    values: &[[f64; 2]],
-    means: &mut [[f64; 2]; STRIP],
+    chances: &[f32],
+    values: &[[f32; LANES]],
+    means: &mut [[f32; LANES]],
 ) {
-    let mut terms = [[0.0; 2]; 256];
-    for (places, chances) in places.chunks(terms.len()).zip(chances.chunks(terms.len())) {
-        for ((term, &place), &chance) in terms.iter_mut().zip(places).zip(chances) {
-            *term = values[place as usize / STRIP].map(|value| chance * value);
-        }
-        for (term, &place) in terms.iter().zip(places) {
-            let mean = &mut means[place as usize % STRIP];
-            *mean = [mean[0] + term[0], mean[1] + term[1]];
-        }
+    let mut add = |place: u32, chance: f32| {
+        let (value, mean) = (values[place as usize / STRIP], &mut means[place as usize % STRIP]);
+        (0..LANES).for_each(|lane| mean[lane] += chance * value[lane]);
+    };
+    let len = places.len() / 4;
+    let quarters: [_; 4] =
+        std::array::from_fn(|at| (&places[at * len..][..len], &chances[at * len..][..len]));
+    for at in 0..len {
+        quarters.iter().for_each(|(places, chances)| add(places[at], chances[at]));
     }
+    places.iter().zip(chances).skip(4 * len).for_each(|(&place, &chance)| add(place, chance));
 }
 
 /// The `with_min_len` that keeps a small chain on one thread.
