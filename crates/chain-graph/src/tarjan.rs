@@ -56,6 +56,10 @@ impl<'a> Search<'a> {
     /// Visits the rest of the states.
     pub fn finish(mut self) -> Components {
         (0..self.marks.len()).for_each(|root| self.visit(root));
+        if self.traits.len() == 1 {
+            // Zeros that are not written take no memory.
+            return Components { labels: vec![0; self.marks.len()], traits: self.traits };
+        }
         self.marks.iter_mut().for_each(|mark| *mark &= !DONE);
         Components { labels: self.marks, traits: self.traits }
     }

@@ -7,6 +7,7 @@ mod shape;
 mod sweeps;
 mod system;
 
+use chain_core::memory;
 use rayon::prelude::*;
 
 pub(crate) use self::elimination::Tiny;
@@ -123,8 +124,16 @@ impl Choice<'_> {
         // The graph has a geometry that its numbering hides. Iteration does best from one end of it.
         let order = if thin { layers } else { system.layers(layers.order[size - 1], size) }.order;
         let states = || order.iter().map(|&state| state as usize);
-        let mut moved: Vec<Vec<_>> =
-            columns.iter().map(|column| states().map(|state| column[state]).collect()).collect();
+        let moved = |column: &Vec<Wide>| match self.task {
+            // Zeros that are not written take no memory.
+            Task::Stationary { .. } => memory::zeroed(size),
+            Task::Solve { .. } => Ok(states().map(|state| column[state]).collect()),
+        };
+        let mut moved = columns
+            .iter()
+            .map(moved)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(chain_core::Error::from)?;
         self.in_turn(methods, &system.renumbered(&order)?, &mut moved)?;
         for (column, moved) in columns.iter_mut().zip(moved) {
             states().zip(moved).for_each(|(state, value)| column[state] = value);

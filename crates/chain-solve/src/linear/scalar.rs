@@ -2,6 +2,7 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
+use chain_core::Row;
 use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
@@ -50,8 +51,7 @@ pub(crate) trait Signed: Scalar + Sub<Output = Self> {
 
     fn from_quad(value: Quad) -> Self;
 
-    /// 1 / `value`, which is `rounded` in doubles.
-    fn inverse(value: &Quad, rounded: f64) -> Self;
+    fn inverse(value: Quad) -> Self;
 }
 
 impl Scalar for f64 {
@@ -82,8 +82,8 @@ impl Signed for f64 {
     }
 
     #[inline(always)]
-    fn inverse(_: &Quad, rounded: f64) -> f64 {
-        rounded
+    fn inverse(value: Quad) -> f64 {
+        1.0 / value.0
     }
 }
 
@@ -119,7 +119,7 @@ impl Signed for Quad {
     }
 
     #[inline(always)]
-    fn inverse(value: &Quad, _: f64) -> Quad {
+    fn inverse(value: Quad) -> Quad {
         value.recip()
     }
 }
@@ -127,16 +127,48 @@ impl Signed for Quad {
 /// `sum` + `factor` × `value`. The operators of `Quad` give the same, but are never inlined.
 #[inline(always)]
 pub(crate) fn add_long_product(sum: Quad, factor: f64, value: Quad) -> Quad {
+    add_long(sum, long_product(factor, value))
+}
+
+/// `sum` plus each entry of `row` times `scale`, which is rounded, times its `value`.
+#[inline(always)]
+pub(crate) fn add_long_products(
+    mut sum: Quad,
+    row: Row<'_>,
+    scale: f64,
+    value: impl Fn(usize) -> Quad,
+) -> Quad {
+    // Over so few terms the low part stays small without a carry, for which each sum would wait.
+    const PIECE: usize = 8;
+    for (targets, weights) in row.targets.chunks(PIECE).zip(row.values.chunks(PIECE)) {
+        for (&to, weight) in targets.iter().zip(weights) {
+            sum = add_without_carry(sum, long_product(weight * scale, value(to as usize)));
+        }
+        sum = carried(sum);
+    }
+    sum
+}
+
+#[inline(always)]
+fn long_product(factor: f64, value: Quad) -> Quad {
     let product = factor * value.0;
-    let product_error = factor.mul_add(value.1, factor.mul_add(value.0, -product));
-    add_long(sum, Quad(product, product_error))
+    Quad(product, factor.mul_add(value.1, factor.mul_add(value.0, -product)))
 }
 
 #[inline(always)]
 pub(crate) fn add_long(first: Quad, second: Quad) -> Quad {
+    carried(add_without_carry(first, second))
+}
+
+#[inline(always)]
+fn add_without_carry(first: Quad, second: Quad) -> Quad {
     let high = first.0 + second.0;
     let added = high - first.0;
-    let low = (first.0 - (high - added)) + (second.0 - added) + (first.1 + second.1);
+    Quad(high, first.1 + ((first.0 - (high - added)) + (second.0 - added) + second.1))
+}
+
+#[inline(always)]
+fn carried(Quad(high, low): Quad) -> Quad {
     let rounded = high + low;
     Quad(rounded, low - (rounded - high))
 }

@@ -1,6 +1,7 @@
 //! Approximate solutions: Notay's K-cycle (2010) inside a truncated Krylov method.
 
 use chain_core::memory;
+use qd::Quad;
 use rayon::prelude::*;
 
 use super::aggregate::restrict;
@@ -9,7 +10,7 @@ use super::operator::Operator;
 use super::refine::Corrector;
 use crate::Error;
 use crate::linear::elimination::Dense;
-use crate::linear::scalar::{Signed, add_multiple, sum_pairs};
+use crate::linear::scalar::{Signed, add_long, add_multiple, sum_pairs};
 
 /// How many directions the outer iteration keeps at first, and at most.
 const REMEMBERED: (usize, usize) = (3, 27);
@@ -42,8 +43,9 @@ struct Context<'a, T> {
 
 /// The vectors of one level.
 struct Space<T> {
+    /// Only one, unless the level takes Krylov steps.
     directions: Vec<Direction<T>>,
-    cycling: Cycling<T>,
+    coarse: Coarse<T>,
 }
 
 struct Direction<T> {
@@ -59,10 +61,30 @@ impl<T: Signed> Direction<T> {
     }
 }
 
-struct Cycling<T> {
-    smoothed: Vec<T>,
-    coarse_source: Vec<T>,
-    coarse_solution: Vec<T>,
+/// The problem that a cycle hands to the next level.
+struct Coarse<T> {
+    source: Vec<T>,
+    solution: Vec<T>,
+}
+
+/// What the steps of the Krylov method are added to.
+enum Solution<'a, T> {
+    /// The solution that is being refined, and the unit of the steps.
+    Long(&'a mut [Quad], f64),
+    Coarse(&'a mut [T]),
+}
+
+impl<T: Signed> Solution<'_, T> {
+    fn add(&mut self, operator: &Operator<'_>, length: f64, step: &[T]) {
+        match self {
+            Self::Coarse(values) => update(operator, values, length, step),
+            Self::Long(values, unit) => operator.each_block(values, |first, block| {
+                for (value, &step) in block.iter_mut().zip(&step[first..]) {
+                    *value = add_long(*value, (step * length.into() * (*unit).into()).widen());
+                }
+            }),
+        }
+    }
 }
 
 impl<'a, T: Signed> Cycle<'a, T> {
@@ -78,19 +100,17 @@ impl<'a, T: Signed> Cycle<'a, T> {
         }
 
         let mut spaces = Vec::new();
-        for (depth, Level { operator, .. }) in levels.iter().enumerate() {
+        for (depth, Level { operator, is_repeated, .. }) in levels.iter().enumerate() {
             let coarse =
                 levels.get(depth + 1).map_or(coarsest.size(), |level| level.operator.size());
-
-            let direction = |_| Direction::new(operator.size());
+            let count = if depth == 0 { REMEMBERED.0 } else { 1 + usize::from(*is_repeated) };
             spaces.push(Space {
-                directions: (0..if depth == 0 { REMEMBERED.0 } else { 2 })
-                    .map(direction)
-                    .collect::<Result<_, Error>>()?,
-                cycling: Cycling {
-                    smoothed: memory::zeroed(operator.size())?,
-                    coarse_source: memory::zeroed(coarse)?,
-                    coarse_solution: memory::zeroed(coarse)?,
+                directions: (0..count)
+                    .map(|_| Direction::new(operator.size()))
+                    .collect::<Result<_, _>>()?,
+                coarse: Coarse {
+                    source: memory::zeroed(coarse)?,
+                    solution: memory::zeroed(coarse)?,
                 },
             });
         }
@@ -110,7 +130,7 @@ impl<T: Signed> Corrector<T> for Cycle<'_, T> {
         residual: &mut [T],
         reduction: f64,
         stalled: bool,
-        correction: &mut [T],
+        solution: &mut [Quad],
     ) -> bool {
         if stalled {
             self.steps =
@@ -119,24 +139,26 @@ impl<T: Signed> Corrector<T> for Cycle<'_, T> {
         let (Self { context, spaces, steps }, reduction) = (self, reduction.max(T::REACH));
         let operator = &context.levels[0].operator;
         // Scaled so, neither squares nor products with the flows leave the range of a double.
-        let share = |(value, flow): (&T, &qd::Quad)| {
+        let share = |(value, flow): (&T, &Quad)| {
             value.narrow().abs() / if context.relative { flow.0 } else { super::LARGEST_FLOW }
         };
         let largest = residual.iter().zip(&operator.diagonal).map(share).fold(0.0, f64::max);
         if !largest.is_normal() {
-            correction.fill(T::zeroed());
             return true;
         }
         operator.each_block(residual, |_, block| {
             block.iter_mut().for_each(|value| *value = *value / T::from(largest))
         });
         let goal = reduction * reduction * context.inner(operator, residual, residual);
-        if let [Space { directions, cycling }, below @ ..] = &mut spaces[..] {
-            context.precondition(0, cycling, below, residual, None, correction);
-            operator.apply(correction, &mut directions[0].image);
-            update(operator, residual, -1.0, &directions[0].image);
+        let mut solution = Solution::Long(solution, largest);
+        if let [Space { directions, coarse }, below @ ..] = &mut spaces[..] {
+            let Direction { step, image, .. } = &mut directions[0];
+            context.precondition(0, (image, coarse), below, residual, None, step);
+            operator.apply(step, image);
+            update(operator, residual, -1.0, image);
+            solution.add(operator, 1.0, step);
         }
-        context.iterate(0, spaces, residual, *steps, Some(goal), correction);
+        context.iterate(0, spaces, residual, *steps, Some(goal), solution);
         if context.inner(operator, residual, residual) > goal {
             // Traps leave a few slow modes, and each needs a direction of its own while memory lasts.
             let directions = &mut spaces[0].directions;
@@ -145,9 +167,6 @@ impl<T: Signed> Corrector<T> for Cycle<'_, T> {
                 directions.extend(more.map_while(|_| Direction::new(operator.size()).ok()));
             }
         }
-        operator.each_block(correction, |_, block| {
-            block.iter_mut().for_each(|value| *value = *value * T::from(largest))
-        });
         true
     }
 }
@@ -162,10 +181,10 @@ impl<T: Signed> Context<'_, T> {
         residual: &mut [T],
         steps: Steps,
         goal: Option<f64>,
-        solution: &mut [T],
+        mut solution: Solution<'_, T>,
     ) {
         let operator = &self.levels[depth].operator;
-        let [Space { directions, cycling }, below @ ..] = spaces else { return };
+        let [Space { directions, coarse }, below @ ..] = spaces else { return };
         let along = |direction: &Direction<T>, vector: &[T]| match steps {
             Steps::Galerkin => sum_blocks(operator, &direction.step, vector, |_, step, vector| {
                 sum_pairs(step, vector, |a, b| a * b).narrow()
@@ -186,7 +205,14 @@ impl<T: Signed> Context<'_, T> {
             }
             directions.rotate_right(1);
             let [new, older @ ..] = &mut directions[..] else { return };
-            self.precondition(depth, cycling, below, residual, Some(steps), &mut new.step);
+            self.precondition(
+                depth,
+                (&mut new.image, coarse),
+                below,
+                residual,
+                Some(steps),
+                &mut new.step,
+            );
             operator.apply(&new.step, &mut new.image);
             for old in older.iter().take(taken).rev() {
                 let overlap = along(old, &new.image) / old.size;
@@ -198,7 +224,7 @@ impl<T: Signed> Context<'_, T> {
             if !length.is_finite() {
                 break;
             }
-            update(operator, solution, length, &new.step);
+            solution.add(operator, length, &new.step);
             if taken + 1 < most || depth == 0 {
                 update(operator, residual, -length, &new.image);
                 remaining = self.inner(operator, residual, residual);
@@ -207,29 +233,36 @@ impl<T: Signed> Context<'_, T> {
     }
 
     /// One cycle: smooth, correct from the coarser level, smooth again. With `steps`, the coarser
-    /// levels take Krylov steps too.
+    /// levels take Krylov steps too. `smoothed` is room for a vector.
     fn precondition(
         &self,
         depth: usize,
-        cycling: &mut Cycling<T>,
+        (smoothed, coarse): (&mut [T], &mut Coarse<T>),
         below: &mut [Space<T>],
         source: &[T],
         steps: Option<Steps>,
         out: &mut [T],
     ) {
-        let (Level { operator, labels, .. }, Cycling { smoothed, coarse_source, coarse_solution }) =
-            (&self.levels[depth], cycling);
+        let Level { operator, labels, .. } = &self.levels[depth];
+        let Coarse { source: coarse_source, solution: coarse_solution } = coarse;
         operator.smooth_before(source, smoothed, out);
         restrict(out, labels, coarse_source);
         if let Some(steps) =
             steps.filter(|_| self.levels.get(depth + 1).is_some_and(|next| next.is_repeated))
         {
             coarse_solution.fill(T::zeroed());
-            self.iterate(depth + 1, below, coarse_source, steps, None, coarse_solution);
+            self.iterate(
+                depth + 1,
+                below,
+                coarse_source,
+                steps,
+                None,
+                Solution::Coarse(coarse_solution),
+            );
         } else if let [next, below @ ..] = below {
             self.precondition(
                 depth + 1,
-                &mut next.cycling,
+                (&mut next.directions[0].image, &mut next.coarse),
                 below,
                 coarse_source,
                 steps,
@@ -254,8 +287,8 @@ impl<T: Signed> Context<'_, T> {
             if !self.relative {
                 return sum_pairs(first, second, |a, b| a * b).narrow();
             }
-            let terms = first.iter().zip(second).zip(&operator.inverses[start..]);
-            terms.map(|((a, b), inverse)| (a.narrow() * inverse) * (b.narrow() * inverse)).sum()
+            let terms = first.iter().zip(second).zip(&operator.diagonal[start..]);
+            terms.map(|((a, b), flow)| (a.narrow() / flow.0) * (b.narrow() / flow.0)).sum()
         })
     }
 }

@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 
-use chain_core::{SparseMatrix, Weights, memory};
+use chain_core::{Weights, memory};
 use rayon::prelude::*;
 
 use super::LEAST_SHARE;
-use super::hierarchy::Coarse;
+use super::aggregate::Partition;
 use crate::linear::elimination::Dense;
 use crate::linear::{Side, System};
 use crate::{Error, Solver};
@@ -18,10 +18,23 @@ use crate::{Error, Solver};
 const CLOSE: f64 = 0.01;
 const MOST_CYCLES: usize = 60;
 
+/// Compressed rows without their values.
+#[derive(Clone, Copy)]
+struct Pattern<'a> {
+    starts: &'a [usize],
+    sources: &'a [u32],
+}
+
+impl Pattern<'_> {
+    fn size(&self) -> usize {
+        self.starts.len() - 1
+    }
+}
+
 /// A level whose flows can be changed, on a fixed pattern.
 struct Stage<'a> {
     /// The sources of each state's inflows.
-    pattern: &'a SparseMatrix,
+    pattern: Pattern<'a>,
     /// Each is multiplied by the factor of its source.
     inflows: Cow<'a, [f64]>,
     outflows: Vec<f64>,
@@ -34,23 +47,33 @@ struct Stage<'a> {
     stretch: f64,
 }
 
-/// Improves the `weights` of a closed class, given its transpose and the `chains` below it.
+/// Improves the `weights` of a closed class, given its transpose and the `chains` below it
+/// with their `partitions`.
 pub(super) fn improve(
     solver: &Solver<'_>,
     turned: &Weights,
     leaving: Vec<f64>,
-    chains: &[Coarse],
+    partitions: &[Partition],
+    chains: Vec<Weights>,
     weights: &mut Vec<f64>,
 ) -> Result<(), Error> {
-    let coarse = chains.iter().map(|chain| chain.flows.transpose()?.into_sprs());
-    let (fine, coarse) = (turned.to_sprs()?, coarse.collect::<Result<Vec<_>, _>>()?);
+    // Each cycle makes the coarse flows anew.
+    let pattern = |flows: Weights| {
+        let (starts, sources, _) = flows.transpose()?.into_sprs()?.into_raw_storage();
+        Ok((starts, sources))
+    };
+    let (fine, coarse) =
+        (turned.to_sprs()?, chains.into_iter().map(pattern).collect::<Result<Vec<_>, Error>>()?);
+    let mut patterns =
+        vec![Pattern { starts: fine.indptr().into_raw_storage(), sources: fine.indices() }];
+    patterns.extend(coarse.iter().map(|(starts, sources)| Pattern { starts, sources }));
     let mut stages = Vec::new();
-    for (depth, pattern) in [&*fine].into_iter().chain(&coarse).enumerate() {
-        let labels = chains.get(depth).map_or(&[][..], |chain| &chain.partition.labels);
-        let places = coarse.get(depth).map(|coarse| coarse_places(pattern, labels, coarse));
+    for (depth, &pattern) in patterns.iter().enumerate() {
+        let labels = partitions.get(depth).map_or(&[][..], |partition| &partition.labels);
+        let places = patterns.get(depth + 1).map(|&coarse| coarse_places(pattern, labels, coarse));
         stages.push(Stage {
             pattern,
-            inflows: pattern.data().into(),
+            inflows: if depth == 0 { fine.data() } else { &[] }.into(),
             outflows: Vec::new(),
             factors: Vec::new(),
             labels,
@@ -71,29 +94,25 @@ pub(super) fn improve(
     Ok(())
 }
 
-fn starts(pattern: &SparseMatrix) -> &[usize] {
-    pattern.indptr().into_raw_storage()
-}
-
 fn coarse_places(
-    pattern: &SparseMatrix,
+    pattern: Pattern<'_>,
     labels: &[u32],
-    coarse: &SparseMatrix,
+    coarse: Pattern<'_>,
 ) -> Result<Vec<u32>, Error> {
     const TASK: usize = 1 << 12;
-    let (fine_starts, coarse_starts) = (starts(pattern), starts(coarse));
-    let mut places = memory::zeroed(pattern.nnz())?;
+    let (fine_starts, coarse_starts) = (pattern.starts, coarse.starts);
+    let mut places = memory::zeroed(pattern.sources.len())?;
     let borders: Vec<_> =
-        fine_starts.iter().copied().step_by(TASK).chain([pattern.nnz()]).collect();
+        fine_starts.iter().copied().step_by(TASK).chain([pattern.sources.len()]).collect();
     let tasks = memory::split_at_each(&mut places, &borders).into_par_iter();
     tasks.zip(labels.par_chunks(TASK)).enumerate().for_each(|(task, (places, own))| {
-        let mut entries = places.iter_mut().zip(&pattern.indices()[borders[task]..]);
+        let mut entries = places.iter_mut().zip(&pattern.sources[borders[task]..]);
         for (ends, &label) in fine_starts[task * TASK..].windows(2).zip(own) {
             let start = coarse_starts[label as usize];
-            let sources = &coarse.indices()[start..coarse_starts[label as usize + 1]];
+            let sources = &coarse.sources[start..coarse_starts[label as usize + 1]];
             for (place, &from) in entries.by_ref().take(ends[1] - ends[0]) {
                 let found = sources.binary_search(&labels[from as usize]);
-                *place = found.map_or(coarse.nnz(), |at| start + at) as u32;
+                *place = found.map_or(coarse.sources.len(), |at| start + at) as u32;
             }
         }
     });
@@ -118,16 +137,16 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
 
 impl Stage<'_> {
     fn coarsen(&self, next: &mut Self) {
-        let (coarse, size) = (next.inflows.to_mut(), next.pattern.rows());
+        let (coarse, size) = (next.inflows.to_mut(), next.pattern.size());
         coarse.clear();
-        coarse.resize(next.pattern.nnz() + 1, 0.0);
-        let entries = self.pattern.indices().iter().zip(&*self.inflows).zip(&self.coarse_places);
+        coarse.resize(next.pattern.sources.len() + 1, 0.0);
+        let entries = self.pattern.sources.iter().zip(&*self.inflows).zip(&self.coarse_places);
         for ((&from, flow), &place) in entries {
             coarse[place as usize] += flow * self.factors[from as usize];
         }
         coarse.pop();
         (next.outflows, next.factors) = (vec![0.0; size], vec![1.0; size]);
-        for (&from, flow) in next.pattern.indices().iter().zip(&*coarse) {
+        for (&from, flow) in next.pattern.sources.iter().zip(&*coarse) {
             next.outflows[from as usize] += flow;
         }
         next.last_change.clear();
@@ -171,7 +190,7 @@ impl Stage<'_> {
     /// Gauss-Seidel, forwards and then backwards.
     fn sweep(&mut self) {
         let (factors, inflows) = (&mut self.factors[..], &self.inflows[..]);
-        let (starts, sources) = (starts(self.pattern), self.pattern.indices());
+        let (starts, sources) = (self.pattern.starts, self.pattern.sources);
         for state in (0..factors.len()).chain((0..factors.len()).rev()) {
             let (entries, inverse) = (starts[state]..starts[state + 1], 1.0 / self.outflows[state]);
             // A loop then adds nothing.
@@ -185,10 +204,12 @@ impl Stage<'_> {
     fn eliminate(&mut self) -> Result<(), Error> {
         let size = self.factors.len();
         if size > 1 {
-            let entries =
-                self.pattern.iter().zip(&*self.inflows).map(|((_, (to, from)), &flow)| {
-                    (from as usize, to as usize, flow.clamp(f64::MIN_POSITIVE, 1e300))
-                });
+            let Pattern { starts, sources } = self.pattern;
+            let places =
+                (0..size).flat_map(|to| (starts[to]..starts[to + 1]).map(move |at| (at, to)));
+            let entries = places.map(|(at, to)| {
+                (sources[at] as usize, to, self.inflows[at].clamp(f64::MIN_POSITIVE, 1e300))
+            });
             let system = System::closed(Cow::Owned(Weights::from_triplets(size, entries)?));
             let root = super::largest(size, |state| self.outflows[state]);
             let mut visits = vec![0.0; size];

@@ -84,7 +84,7 @@ pub(super) fn relax(
     };
     let operator = Operator::new(Cow::Borrowed(weights), scales, &leaks);
     drop(leaks);
-    let Some(relaxation) = Relaxation::new(system, &operator.inverses)? else {
+    let Some(relaxation) = Relaxation::new(system, &operator.diagonal)? else {
         return Ok(f64::INFINITY);
     };
     let refiner = Refiner::new(&operator, relaxation, solver.progress)?;
@@ -168,6 +168,7 @@ impl Weighted<'_> {
         floor: Wide,
         columns: &mut [Vec<Wide>],
     ) -> Attempt {
+        groundwork.turned.take_if(|_| side == Side::Right);
         let Some(mut hierarchy) = self.hierarchy(self.system.leaks.clone(), &mut groundwork)?
         else {
             return Ok(f64::INFINITY);

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::operator::Operator;
 use crate::Error;
-use crate::linear::scalar::{Signed, add_long};
+use crate::linear::scalar::Signed;
 
 /// The most runs of the Krylov method on one problem. Each may reach only a few orders of magnitude
 /// further down a solution that falls to 1e-300.
@@ -21,14 +21,14 @@ const SHORTFALL: f64 = 0.8;
 
 /// A way to solve roughly.
 pub(super) trait Corrector<T> {
-    /// Writes a correction that reduces `residual` by about `reduction`, and uses up the residual.
-    /// It is told whether the last one `stalled`, and returns whether it is worth going on.
+    /// Adds to `solution` what reduces `residual` by about `reduction`, and uses up the residual.
+    /// It is told whether the last correction `stalled`, and returns whether it is worth going on.
     fn correct(
         &mut self,
         residual: &mut [T],
         reduction: f64,
         stalled: bool,
-        correction: &mut [T],
+        solution: &mut [Quad],
     ) -> bool;
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Refiner<'a, T> {
     pub operator: &'a Operator<'a>,
     corrector: Box<dyn Corrector<T> + 'a>,
     residual: Vec<T>,
-    correction: Vec<T>,
+
     progress: Progress<'a>,
 }
 
@@ -54,9 +54,8 @@ impl<'a, T: Signed> Refiner<'a, T> {
         corrector: impl Corrector<T> + 'a,
         progress: Progress<'a>,
     ) -> Result<Self, Error> {
-        let (residual, correction) =
-            (memory::zeroed(operator.size())?, memory::zeroed(operator.size())?);
-        Ok(Self { operator, corrector: Box::new(corrector), residual, correction, progress })
+        let residual = memory::zeroed(operator.size())?;
+        Ok(Self { operator, corrector: Box::new(corrector), residual, progress })
     }
 
     /// Improves `solution` until it meets the goal or stalls. Returns its residual as a multiple of
@@ -81,21 +80,9 @@ impl<'a, T: Signed> Refiner<'a, T> {
             let margin = if matches!(goal, Goal::Each(_)) { 0.0125 } else { 0.2 };
             first = first.max(excess.min(1e30));
             self.progress.report((1.0 - excess.ln() / first.ln()).max(0.0))?;
-            if !self.corrector.correct(
-                &mut self.residual,
-                margin / excess,
-                idle > 0,
-                &mut self.correction,
-            ) {
+            if !self.corrector.correct(&mut self.residual, margin / excess, idle > 0, solution) {
                 return Ok(f64::INFINITY);
             }
-            let correction = &self.correction;
-            operator.each_block(solution, |first, block| {
-                block
-                    .iter_mut()
-                    .zip(&correction[first..])
-                    .for_each(|(value, step)| *value = add_long(*value, step.widen()))
-            });
         }
         unreachable!("the rounds are counted")
     }

@@ -5,10 +5,12 @@
 //! drift too, and the multiple of it that cancels the first gives the solution.
 
 use chain_core::memory;
+use qd::Quad;
 use rayon::prelude::*;
 
 use super::refine::Corrector;
 use crate::Error;
+use crate::linear::scalar::add_long;
 use crate::linear::sweeps::{Changes, PASS, PATIENCE, Precision, Tiles, flushed};
 use crate::linear::{Side, System};
 
@@ -17,8 +19,7 @@ const REACH: f64 = 1e-7;
 
 pub(super) struct Relaxation<'a> {
     sweeper: Sweeper,
-    /// What turns a residual into a source.
-    inverses: &'a [f64],
+    diagonal: &'a [Quad],
     /// The solution for the leak, and its drift. The true solution is 1.
     leak: (Vec<f32>, f64),
 }
@@ -30,41 +31,33 @@ struct Sweeper {
 
 impl<'a> Relaxation<'a> {
     /// There is none unless sweeps converge fast.
-    pub fn new(system: &System<'_>, inverses: &'a [f64]) -> Result<Option<Self>, Error> {
+    pub fn new(system: &System<'_>, diagonal: &'a [Quad]) -> Result<Option<Self>, Error> {
         let mut tiles = Tiles::new(&*system.weights.to_sprs()?, &system.leaks, Precision::Rough)?;
         let (mut chances, _) =
             (std::mem::take(&mut tiles.holding), std::mem::take(&mut tiles.waiting));
         chances.iter_mut().zip(&system.leaks).for_each(|(time, leak)| *time *= leak);
         let mut sweeper = Sweeper { tiles, room: memory::zeroed(2 * system.size())? };
-        let mut solution = memory::zeroed(system.size())?;
-        Ok(sweeper.solve(&chances, REACH, &mut solution).map(|(unit, drift)| {
-            let solution = solution.iter().map(|value| (unit * value) as f32).collect();
-            Self { sweeper, inverses, leak: (solution, unit * drift) }
+
+        Ok(sweeper.solve(&mut chances, REACH).map(|(unit, drift)| {
+            let solution = chances.iter().map(|value| (unit * value) as f32).collect();
+            Self { sweeper, diagonal, leak: (solution, unit * drift) }
         }))
     }
 }
 
 impl Sweeper {
-    /// Writes a `solution` for `source`, and returns its unit and its drift in that unit.
-    fn solve(
-        &mut self,
-        source: &[f64],
-        reduction: f64,
-        solution: &mut [f64],
-    ) -> Option<(f64, f64)> {
-        let mut changes = Changes::<1>::new(Side::Right, &mut self.room, source.len());
-        let sizes = source.par_iter().with_min_len(PASS).map(|value| value.abs());
+    /// Replaces a source by its solution, and returns the unit of that and its drift in that unit.
+    fn solve(&mut self, values: &mut [f64], reduction: f64) -> Option<(f64, f64)> {
+        let mut changes = Changes::<1>::new(Side::Right, &mut self.room, values.len());
+        let sizes = values.par_iter().with_min_len(PASS).map(|value| value.abs());
         let unit = sizes.reduce(|| f64::MIN_POSITIVE, f64::max);
-        let states =
-            (&mut *changes.last, source, &mut *solution).into_par_iter().with_min_len(PASS);
-        states.for_each(|(last, source, sum)| {
-            (*last, *sum) = ([flushed((source / unit) as f32)], 0.0)
-        });
-        changes.open(&self.tiles, solution);
+        let states = changes.last.par_iter_mut().zip(&mut *values).with_min_len(PASS);
+        states.for_each(|(last, value)| *last = [flushed((std::mem::take(value) / unit) as f32)]);
+        changes.open(&self.tiles, values);
         let (mut drift, mut sizes) = (0.0, Vec::new());
         loop {
-            let [change] = changes.sweep(&self.tiles, solution);
-            let mean = (change.sum / source.len() as f64) as f32;
+            let [change] = changes.sweep(&self.tiles, values);
+            let mean = (change.sum / values.len() as f64) as f32;
             changes.last.par_iter_mut().with_min_len(PASS).for_each(|[last]| *last -= mean);
             drift += f64::from(mean);
             sizes.push(change.l2);
@@ -92,18 +85,19 @@ impl Corrector<f64> for Relaxation<'_> {
         residual: &mut [f64],
         reduction: f64,
         _: bool,
-        correction: &mut [f64],
+        solution: &mut [Quad],
     ) -> bool {
-        let states = residual.par_iter_mut().zip(self.inverses).with_min_len(PASS);
-        states.for_each(|(value, inverse)| *value *= inverse);
-        let Some((unit, drift)) = self.sweeper.solve(residual, reduction.max(REACH), correction)
-        else {
+        let states = residual.par_iter_mut().zip(self.diagonal).with_min_len(PASS);
+        states.for_each(|(value, flow)| *value /= flow.0);
+        let Some((unit, drift)) = self.sweeper.solve(residual, reduction.max(REACH)) else {
             return false;
         };
         let level = drift / self.leak.1;
-        let states = correction.par_iter_mut().zip(&self.leak.0).with_min_len(PASS);
-        states
-            .for_each(|(value, &leak)| *value = unit * (*value + level * (1.0 - f64::from(leak))));
+        (solution, &*residual, &self.leak.0).into_par_iter().with_min_len(PASS).for_each(
+            |(value, own, &leak)| {
+                *value = add_long(*value, (unit * (own + level * (1.0 - f64::from(leak)))).into());
+            },
+        );
         level.is_finite()
     }
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::aggregate::{Flows, Partition};
 use super::cycle::Cycle;
 use super::hierarchy::{Hierarchy, coarser_chains};
+use super::operator::Operator;
 use super::refine::{Goal, Refiner};
 use super::{LARGEST_FLOW, LEAST_SHARE, guess};
 use crate::linear::scalar::Signed;
@@ -85,9 +86,19 @@ impl Weighted<'_> {
         let Some(flows) = self.flows_with(&mut leaks) else { return Ok(None) };
         let partition = match groundwork.partition.take() {
             Some(partition) => partition,
-            None => flows.partition(groundwork.turned.insert(flows.weights.transpose()?))?,
+            None => {
+                let turned = flows.weights.transpose()?;
+                let partition = flows.partition(&turned)?;
+                groundwork.turned = self.if_needed(turned);
+                partition
+            }
         };
         Hierarchy::new(flows, leaks, partition).map(Some)
+    }
+
+    /// Keeps the transpose only if a problem on the left would use it.
+    fn if_needed(&self, turned: Weights) -> Option<Weights> {
+        Operator::needs_transpose(&self.system.weights).then_some(turned)
     }
 
     /// Whether sweeps alone find the weights. The chain then has one slow mode, its mass, so all its
@@ -116,11 +127,13 @@ impl Weighted<'_> {
         let Some(flows) = self.flows() else { return Ok(Groundwork::default()) };
         let turned = flows.weights.transpose()?;
         let chains = coarser_chains(flows, flows.partition(&turned)?)?;
-        guess::improve(self.solver, &turned, leaving, &chains, &mut self.weights)?;
+        let (partitions, coarse): (Vec<_>, Vec<_>) =
+            chains.into_iter().map(|chain| (chain.partition, chain.flows)).unzip();
+        guess::improve(self.solver, &turned, leaving, &partitions, coarse, &mut self.weights)?;
+        let turned = self.if_needed(turned);
         self.rescale();
         // The sweeps had already given the flows their shape between neighbours.
-        let partition = chains.into_iter().next().map(|chain| chain.partition);
-        Ok(Groundwork { partition, turned: Some(turned) })
+        Ok(Groundwork { partition: partitions.into_iter().next(), turned })
     }
 
     /// Makes the weights as right as they can be made.

@@ -1,12 +1,15 @@
-//! One level's matrix, and the passes over it.
+//! One level's matrix.
+
+mod gather;
+mod scatter;
 
 use std::borrow::Cow;
 
 use chain_core::{Row, Weights};
-use fearless_simd::{Level, dispatch};
 use qd::Quad;
 use rayon::prelude::*;
 
+use self::scatter::Crossings;
 use crate::Error;
 use crate::linear::Side;
 use crate::linear::scalar::{Signed, add_long_product};
@@ -20,12 +23,12 @@ pub(super) struct Operator<'a> {
     /// Rounding a flow changes its weight in the last digit, which does no more harm than reading it did.
     rows: Cow<'a, Weights>,
     scales: &'a [f64],
+    /// With these, a problem on the left scatters along the rows of F, and needs no transpose.
+    crossings: Option<Crossings>,
     /// D, summed to twice the digits of a double: it must cancel against its row.
     pub diagonal: Vec<Quad>,
     /// Twice the entries of each row that come before the diagonal, plus 1 if that is stored.
     splits: Vec<u32>,
-    /// 1 / D.
-    pub inverses: Vec<f64>,
     pub block: usize,
 }
 
@@ -36,56 +39,40 @@ struct Halves<'a> {
     scale: f64,
 }
 
-impl Halves<'_> {
-    #[inline(always)]
-    fn gather<T: Signed>(
-        &self,
-        entries: impl Iterator<Item = (usize, f64)>,
-        start: T,
-        value: impl Fn(usize) -> T,
-    ) -> T {
-        entries
-            .fold(start, |sum, (other, weight)| sum + T::from(weight * self.scale) * value(other))
-    }
-
-    /// `sum` plus each flow times its `value`, to twice the digits of a double.
-    #[inline(always)]
-    fn gather_long(&self, mut sum: Quad, value: impl Fn(usize) -> Quad) -> Quad {
-        for half in [self.lower, self.upper] {
-            for (other, weight) in half.iter() {
-                sum = add_long_product(sum, weight * self.scale, value(other));
-            }
-        }
-        sum
-    }
-}
-
 impl<'a> Operator<'a> {
     /// The operator of a problem on the right.
     pub fn new(rows: Cow<'a, Weights>, scales: &'a [f64], leaks: &[f64]) -> Self {
-        let size = rows.size();
         let operator = Self {
             side: Side::Right,
             splits: splits(&rows),
-            block: size.div_ceil(16).max(size.div_ceil(1 + rows.stored_count() / 50_000)),
+            block: block_len(&rows),
             rows,
             scales,
+            crossings: None,
             diagonal: Vec::new(),
-            inverses: Vec::new(),
         };
-        let mut diagonal = vec![Quad::ZERO; size];
+        let mut diagonal = vec![Quad::ZERO; leaks.len()];
         operator.each_long_sum(
             &mut diagonal,
             |state| leaks[state].into(),
             |_| Quad::ONE,
             |sum| sum,
         );
-        let inverses = operator.rows.par_states().map(|state| 1.0 / diagonal[state].0).collect();
-        Self { diagonal, inverses, ..operator }
+        Self { diagonal, ..operator }
+    }
+
+    /// Whether [`Self::turn`] would use a transpose of these borrowed rows.
+    pub fn needs_transpose(rows: &Weights) -> bool {
+        !Crossings::are_few(rows, block_len(rows))
     }
 
     /// Turns it to the left. The transpose of its rows may be at hand.
     pub fn turn(&mut self, turned: Option<Weights>) -> Result<(), Error> {
+        self.side = Side::Left;
+        if matches!(self.rows, Cow::Borrowed(rows) if !Self::needs_transpose(rows)) {
+            self.crossings = Some(Crossings::of(self));
+            return Ok(());
+        }
         let mut turned = turned.map_or_else(|| self.rows.transpose(), Ok)?;
         if !self.scales.is_empty() {
             let (starts, sources, mut flows) = turned.into_sprs()?.into_raw_storage();
@@ -96,7 +83,7 @@ impl<'a> Operator<'a> {
             });
             turned = Weights::from_csr(starts, sources, flows)?;
         }
-        (self.side, self.scales, self.splits) = (Side::Left, &[], splits(&turned));
+        (self.scales, self.splits) = (&[], splits(&turned));
         self.rows = Cow::Owned(turned);
         Ok(())
     }
@@ -128,64 +115,27 @@ impl<'a> Operator<'a> {
         });
     }
 
-    /// Writes each state's `start` plus its flows times their `value`, as `narrow` gives it.
-    #[inline(always)]
-    fn each_long_sum<T: Send>(
-        &self,
-        out: &mut [T],
-        start: impl Fn(usize) -> Quad + Sync,
-        value: impl Fn(usize) -> Quad + Sync,
-        narrow: impl Fn(Quad) -> T + Sync,
-    ) {
-        self.each_block(out, |first, out| {
-            // A fused multiplication is one instruction only where the processor is known to have it.
-            dispatch!(Level::new(), _ => for (state, out) in (first..).zip(out) {
-                *out = narrow(self.halves(state).gather_long(start(state), &value));
-            });
-        });
-    }
-
     pub fn apply<T: Signed>(&self, vector: &[T], out: &mut [T]) {
-        self.each_state(out, |_, state| {
-            let row = self.halves(state);
-            let lower = row.gather(row.lower.iter(), T::zeroed(), |other| vector[other]);
-            T::from_quad(self.diagonal[state]) * vector[state]
-                - row.gather(row.upper.iter(), lower, |other| vector[other])
-        });
+        match &self.crossings {
+            Some(crossings) => crossings.apply(self, vector, out),
+            None => self.apply_by_rows(vector, out),
+        }
     }
 
     /// A forward sweep from zero, and the residual that it leaves.
     pub fn smooth_before<T: Signed>(&self, source: &[T], out: &mut [T], residual: &mut [T]) {
-        self.each_block(out, |first, own| {
-            for state in first..first + own.len() {
-                let inverse = T::inverse(&self.diagonal[state], self.inverses[state]);
-                let row = self.halves(state);
-                let within = row.lower.iter().skip_while(|entry| entry.0 < first);
-                own[state - first] =
-                    row.gather(within, source[state], |other| own[other - first]) * inverse;
-            }
-        });
-        self.each_state(residual, |first, state| {
-            let row = self.halves(state);
-            let outside = row.lower.iter().take_while(|entry| entry.0 < first);
-            let outside = row.gather(outside, T::zeroed(), |other| out[other]);
-            row.gather(row.upper.iter(), outside, |other| out[other])
-        });
+        match &self.crossings {
+            Some(crossings) => crossings.smooth_before(self, source, out, residual),
+            None => self.smooth_before_by_rows(source, out, residual),
+        }
     }
 
     /// A backward sweep from `old`.
     pub fn smooth_after<T: Signed>(&self, source: &[T], old: &[T], out: &mut [T]) {
-        self.each_block(out, |first, own| {
-            for state in (first..first + own.len()).rev() {
-                let inverse = T::inverse(&self.diagonal[state], self.inverses[state]);
-                let row = self.halves(state);
-                let before = row.gather(row.lower.iter(), source[state], |other| old[other]);
-                let sum = row.gather(row.upper.iter().rev(), before, |other| {
-                    own.get(other - first).copied().unwrap_or_else(|| old[other])
-                });
-                own[state - first] = sum * inverse;
-            }
-        });
+        match &self.crossings {
+            Some(crossings) => crossings.smooth_after(self, source, old, out),
+            None => self.smooth_after_by_rows(source, old, out),
+        }
     }
 
     /// `source` less the product with `vector`, from sums of twice the digits of a double.
@@ -198,24 +148,37 @@ impl<'a> Operator<'a> {
         if vector.iter().all(|value| value.0 == 0.0) {
             return self.each_state(out, |_, state| T::from_quad(source(state)));
         }
-        self.each_long_sum(
-            out,
+        let start = inlined(
             #[inline(always)]
             |state| {
                 let (Quad(high, low), value) = (self.diagonal[state], vector[state]);
                 add_long_product(add_long_product(source(state), -low, value), -high, value)
             },
-            |other| vector[other],
-            T::from_quad,
         );
+        match &self.crossings {
+            Some(crossings) => crossings.residual(self, start, vector, out),
+            None => self.each_long_sum(out, start, |other| vector[other], T::from_quad),
+        }
     }
 
     /// An allowance for the rounding in an entry of [`Self::residual`] near a solution.
+    #[inline]
     pub fn residual_noise(&self, state: usize, value: Quad) -> f64 {
-        (2.0 + (self.rows.stored_row(state).len() as f64).sqrt())
-            * 0.5f64.powi(105)
-            * (self.diagonal[state].0 * value.0).abs()
+        let terms = self
+            .crossings
+            .as_ref()
+            .map_or_else(|| self.rows.stored_row(state).len(), |crossings| crossings.most_terms);
+        (2.0 + (terms as f64).sqrt()) * 0.5f64.powi(105) * (self.diagonal[state].0 * value.0).abs()
     }
+}
+
+/// Only a closure that is an argument can have an attribute.
+fn inlined<F: Fn(usize) -> Quad>(closure: F) -> F {
+    closure
+}
+
+fn block_len(rows: &Weights) -> usize {
+    rows.size().div_ceil(16).max(rows.size().div_ceil(1 + rows.stored_count() / 50_000))
 }
 
 fn splits(rows: &Weights) -> Vec<u32> {
