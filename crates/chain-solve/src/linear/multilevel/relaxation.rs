@@ -11,11 +11,13 @@ use rayon::prelude::*;
 use super::refine::Corrector;
 use crate::Error;
 use crate::linear::scalar::add_long;
-use crate::linear::sweeps::{Changes, PASS, PATIENCE, Precision, Tiles, flushed};
+use crate::linear::sweeps::{Changes, PASS, Precision, Tiles, flushed};
 use crate::linear::{Side, System};
 
 /// By how much one correction may hope to reduce a residual.
 const REACH: f64 = 1e-7;
+/// With more sweeps than this in sight for one correction, levels are faster.
+const PATIENCE: usize = 150;
 
 pub(super) struct Relaxation<'a> {
     sweeper: Sweeper,

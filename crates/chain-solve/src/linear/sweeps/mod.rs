@@ -19,7 +19,7 @@ use super::{Attempt, Side};
 use crate::{Error, Solver};
 
 /// With more sweeps than this in sight, another method is faster.
-pub(crate) const PATIENCE: usize = 500;
+const PATIENCE: usize = 500;
 /// The most rough sweeps in a round.
 const ROUND: usize = 24;
 /// By how much a round may hope to reduce the change.
@@ -41,7 +41,8 @@ struct Step {
     /// The norms of the change.
     l1: f64,
     l2: f64,
-    /// The L1 norm of the part of the change that waits for the next sweep. It bounds the residual.
+    /// The L1 norm of the part of the change that waits for the next sweep, which is the residual.
+    /// Half of that is of each sign, so dividing by the mass adds nothing to the error's bound.
     waiting: f64,
     /// The sum of the weights.
     mass: f64,
@@ -91,7 +92,7 @@ impl Sweeps {
     pub fn converge_knowing(&mut self, solver: &Solver<'_>, steps: f64) -> Attempt {
         let mut room = memory::zeroed(2 * self.flows.len())?;
         // Each unit of the residual lingers until that state.
-        let bound = |step: Step| 2.0 * steps * (step.waiting / step.mass + 4.0 * f64::EPSILON);
+        let bound = |step: Step| steps * (step.waiting / step.mass + 8.0 * f64::EPSILON);
         self.converge_within(solver, &mut room, 1.0, bound)
     }
 
@@ -103,9 +104,9 @@ impl Sweeps {
             return Ok(f64::INFINITY);
         };
         let longest = self.tiles.holding.iter().fold(0.0, |most: f64, &time| most.max(time));
-        // The error is the sum of all later changes, and dividing by the mass can double it.
+        // The error is the sum of all later changes.
         let bound = |step: Step| {
-            let later = 2.0 * decay.sum_of_periods(step, size) * longest / step.mass;
+            let later = decay.sum_of_periods(step, size) * longest / step.mass;
             (decay.period * 2 * STAGES) as f64 * (later + 8.0 * f64::EPSILON)
         };
         self.converge_within(solver, &mut room, decay.rate, bound)
