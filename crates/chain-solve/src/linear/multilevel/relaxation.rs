@@ -55,10 +55,10 @@ impl Sweeper {
         let unit = sizes.reduce(|| f64::MIN_POSITIVE, f64::max);
         let states = changes.last.par_iter_mut().zip(&mut *values).with_min_len(PASS);
         states.for_each(|(last, value)| *last = [flushed((std::mem::take(value) / unit) as f32)]);
-        changes.open(&self.tiles, values);
+        changes.open(&self.tiles, values.as_chunks_mut().0);
         let (mut drift, mut sizes) = (0.0, Vec::new());
         loop {
-            let [change] = changes.sweep(&self.tiles, values);
+            let [change] = changes.sweep(&self.tiles, values.as_chunks_mut::<1>().0);
             let mean = (change.sum / values.len() as f64) as f32;
             changes.last.par_iter_mut().with_min_len(PASS).for_each(|[last]| *last -= mean);
             drift += f64::from(mean);

@@ -49,14 +49,18 @@ impl<'a, const LANES: usize> Changes<'a, LANES> {
     }
 
     /// Turns a residual, which `last` holds, into the change that a plain sweep would make, and adds
-    /// the first lane of that to `sums`.
-    pub fn open(&mut self, tiles: &Tiles, sums: &mut [f64]) {
+    /// that to `sums`.
+    pub fn open(&mut self, tiles: &Tiles, sums: &mut [[f64; LANES]]) {
         self.half(tiles, Half::Opening, sums);
         self.last.copy_from_slice(self.both);
     }
 
-    /// Passes on the last change, and adds the first lane to `sums`. Returns the size of the next.
-    pub fn sweep(&mut self, tiles: &Tiles, sums: &mut [f64]) -> [Norms; LANES] {
+    /// Passes on the last change, and adds the lanes that `sums` has to those. Returns the next's size.
+    pub fn sweep<const KEPT: usize>(
+        &mut self,
+        tiles: &Tiles,
+        sums: &mut [[f64; KEPT]],
+    ) -> [Norms; LANES] {
         self.half(tiles, Half::Down, sums);
         let parts = self.half(tiles, Half::Up, sums);
         let [sum, l1, squares] = [0, 1, 2].map(|kind| totals(parts.iter().map(|part| part[kind])));
@@ -67,7 +71,12 @@ impl<'a, const LANES: usize> Changes<'a, LANES> {
     }
 
     /// On the way up, it adds to `sums` and measures each run.
-    fn half(&mut self, tiles: &Tiles, half: Half, sums: &mut [f64]) -> Vec<[[f64; WIDTH]; 3]> {
+    fn half<const KEPT: usize>(
+        &mut self,
+        tiles: &Tiles,
+        half: Half,
+        sums: &mut [[f64; KEPT]],
+    ) -> Vec<[[f64; WIDTH]; 3]> {
         let (mut stages, mut parts): (Vec<_>, _) = (tiles.stages().collect(), Vec::new());
         if half == Half::Down {
             stages.reverse();
@@ -90,7 +99,9 @@ impl<'a, const LANES: usize> Changes<'a, LANES> {
                     if half == Half::Down {
                         return Default::default();
                     }
-                    sums.iter_mut().zip(both).for_each(|(sum, both)| *sum += f64::from(both[0]));
+                    for (sums, both) in sums.iter_mut().zip(both) {
+                        (0..KEPT).for_each(|lane| sums[lane] += f64::from(both[lane]));
+                    }
                     measure(simd, last.as_flattened())
                 })
             }));

@@ -251,3 +251,12 @@ fn least_tasks(states: usize) -> usize {
 pub(crate) fn in_pool<R: Send>(states: usize, work: impl FnOnce() -> R + Send) -> R {
     if least_tasks(states) > 1 { work() } else { rayon::scope(|_| work()) }
 }
+
+/// Does two pieces of work at once, unless the chain is small.
+pub(super) fn side_by_side<A: Send, B: Send>(
+    states: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if least_tasks(states) > 1 { (first(), second()) } else { rayon::join(first, second) }
+}
