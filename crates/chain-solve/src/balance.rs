@@ -169,8 +169,7 @@ impl Potentials {
 
     /// Accepts no more mismatch than rounding explains.
     pub fn exact(weights: &Weights) -> Option<Self> {
-        // One row refutes most chains, before any memory is taken.
-        if weights.row(0).iter().any(|(to, _)| weights.row(to).get(0) == 0.0) {
+        if has_one_way_start(weights) {
             return None;
         }
         Self::new(weights, |depth| f64::EPSILON * (8.0 + 8.0 * (depth as f64).sqrt())).ok()
@@ -185,6 +184,11 @@ impl Potentials {
         }
         bound
     }
+}
+
+/// Whether a transition from state 0 has no reverse, which shows most chains not to be reversible.
+pub(crate) fn has_one_way_start(weights: &Weights) -> bool {
+    weights.row(0).iter().any(|(to, _)| weights.row(to).get(0) == 0.0)
 }
 
 /// The cycle that the edge from `from` to `to` closes in a tree whose root is 0.

@@ -30,6 +30,7 @@ mod passage;
 mod solver;
 mod spectrum;
 mod stationary;
+mod unsorted;
 mod wide;
 
 pub use absorption::{Absorption, Visits};

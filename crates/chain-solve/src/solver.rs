@@ -10,6 +10,8 @@ pub struct Solver<'a> {
     pub(crate) tolerance: f64,
     pub(crate) memory_limit: f64,
     pub(crate) only: Option<Method>,
+    /// Whether sweeps have failed on this very problem already.
+    pub(crate) has_swept: bool,
     pub(crate) progress: Progress<'a>,
 }
 
@@ -19,6 +21,7 @@ impl Default for Solver<'_> {
             tolerance: 1e-9,
             memory_limit: f64::INFINITY,
             only: None,
+            has_swept: false,
             progress: Progress::default(),
         }
     }

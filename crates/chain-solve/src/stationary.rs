@@ -49,13 +49,16 @@ impl<'a> ClassDistribution<'a> {
 impl Stationary {
     pub(crate) fn over_all(probabilities: Vec<f64>, accuracy: Accuracy) -> Self {
         let state_count = probabilities.len();
-        Self {
-            starts: vec![0, state_count],
-            states: (0..state_count as u32).collect(),
-            probabilities,
-            state_count,
-            accuracy,
-        }
+        Self::of_class((0..state_count as u32).collect(), probabilities, state_count, accuracy)
+    }
+
+    pub(crate) fn of_class(
+        states: Vec<u32>,
+        probabilities: Vec<f64>,
+        state_count: usize,
+        accuracy: Accuracy,
+    ) -> Self {
+        Self { starts: vec![0, states.len()], states, probabilities, state_count, accuracy }
     }
 
     /// The distributions.
@@ -129,7 +132,11 @@ impl Solver<'_> {
     /// # Errors
     /// If the tolerance cannot be met, memory runs short, or progress cancels.
     pub fn stationary(&self, chain: &(impl Chain + ?Sized)) -> Result<Stationary, Error> {
-        self.stationary_of(&Passage::of(chain)?)
+        if chain.weights().has_uniform_rows() {
+            self.stationary_of(&Passage::of(chain)?)
+        } else {
+            self.stationary_unsorted(chain.weights())
+        }
     }
 
     pub(crate) fn stationary_of(&self, passage: &Passage<'_>) -> Result<Stationary, Error> {

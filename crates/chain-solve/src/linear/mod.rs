@@ -7,14 +7,14 @@ mod shape;
 mod sweeps;
 mod system;
 
-use chain_core::memory;
+use chain_core::{Weights, memory};
 use rayon::prelude::*;
 
 pub(crate) use self::elimination::Tiny;
 use self::elimination::{Order, WIDEST_BAND, narrow_reach};
 pub(crate) use self::scalar::{add_multiple, add_product, dot};
-pub(crate) use self::shape::is_thin;
-pub(crate) use self::sweeps::{Compressed, Strip, Strips, Sweeps, in_pool};
+pub(crate) use self::shape::{is_like_a_random_graph, is_thin};
+pub(crate) use self::sweeps::{Compressed, PASS, Strip, Strips, Sweeps, in_pool};
 pub(crate) use self::system::{Cutter, System};
 use crate::balance::Potentials;
 use crate::solver::{ROUNDING_IN_LINE, rounding_at_hubs};
@@ -168,8 +168,8 @@ impl Choice<'_> {
             (Method::DetailedBalance, Task::Stationary { .. }) => {
                 Ok(Potentials::stationary(&system.weights, solver.tolerance, &mut columns[0]))
             }
-            (Method::Sweeps, Task::Stationary { relative: false }) => {
-                in_pool(system.size(), || by_sweeps(solver, system, &mut columns[0]))
+            (Method::Sweeps, Task::Stationary { relative: false }) if !solver.has_swept => {
+                by_sweeps(solver, system, &mut columns[0])
             }
             (Method::Sweeps, Task::Solve { side: Side::Right, floor }) => {
                 in_pool(system.size(), || multilevel::relax(solver, system, floor, columns))
@@ -209,11 +209,20 @@ impl Choice<'_> {
 }
 
 fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) -> Attempt {
-    let mut sweeps = Sweeps::new(&*system.weights.to_sprs()?, |_| 1.0)?;
-    let bound = sweeps.converge(solver)?;
-    if bound <= solver.tolerance {
-        let states = solution.par_iter_mut().zip(sweeps.into_weights()).with_min_len(1 << 16);
-        states.for_each(|(entry, weight)| *entry = weight.into());
-    }
+    let (bound, weights) = sweep_to_balance(solver, &system.weights)?;
+    let states = solution.par_iter_mut().zip(weights.unwrap_or_default()).with_min_len(1 << 16);
+    states.for_each(|(entry, weight)| *entry = weight.into());
     Ok(bound)
+}
+
+/// The bound that sweeps prove, and if that is within the tolerance, their stationary weights.
+pub(crate) fn sweep_to_balance(
+    solver: &Solver<'_>,
+    weights: &Weights,
+) -> Result<(f64, Option<Vec<f64>>), Error> {
+    in_pool(weights.size(), || {
+        let mut sweeps = Sweeps::new(&*weights.to_sprs()?, |_| 1.0)?;
+        let bound = sweeps.converge(solver)?;
+        Ok((bound, (bound <= solver.tolerance).then(|| sweeps.into_weights())))
+    })
 }

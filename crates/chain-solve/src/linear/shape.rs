@@ -1,9 +1,11 @@
 //! Cheap guesses at the shape of a class's graph, by which a method is chosen.
 
 use chain_core::Weights;
+use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::{CHEAP, MODERATE, System};
+use crate::balance::has_one_way_start;
 
 /// The states in breadth-first order, as far as the search went.
 pub(crate) struct Layers {
@@ -37,8 +39,8 @@ impl System<'_> {
     }
 
     fn layers_to(&self, root: u32, widest: usize, deepest: usize) -> Layers {
-        let mut seen = vec![false; self.size()];
-        seen[root as usize] = true;
+        let mut seen = FixedBitSet::with_capacity(self.size());
+        seen.insert(root as usize);
         let (mut order, mut ends, mut head) = (vec![root], vec![1], 0);
         while (1..=widest).contains(&(order.len() - head))
             && order.len() < self.size()
@@ -46,9 +48,7 @@ impl System<'_> {
         {
             for at in std::mem::replace(&mut head, order.len())..head {
                 let targets = self.weights.row(order[at] as usize).targets;
-                order.extend(
-                    targets.iter().filter(|&&to| !std::mem::replace(&mut seen[to as usize], true)),
-                );
+                order.extend(targets.iter().filter(|&&to| !seen.put(to as usize)));
             }
             ends.push(order.len());
         }
@@ -97,6 +97,24 @@ pub(crate) fn is_thin(system: &System<'_>) -> bool {
         layers.widest() <= widest && layers.widest() * system.cut_thickness(&layers) <= widest
     };
     system.is_flat() || has_narrow_cuts() || is_nearly_a_tree(&system.weights)
+}
+
+/// Whether sweeps would be the first choice if this were one class: it is large and sparse, not
+/// reversible, and spreads fast, and no state absorbs.
+pub(crate) fn is_like_a_random_graph(system: &System<'_>) -> bool {
+    const RADIUS: usize = 16;
+    let (weights, size) = (&*system.weights, system.size());
+    let leads_on = |from: usize| match weights.row(from).targets {
+        [] => false,
+        [only] => *only as usize != from,
+        _ => true,
+    };
+    size >= 1 << 15
+        && weights.stored_count() < size * size / 16
+        && has_one_way_start(weights)
+        && system.layers_to(0, MODERATE, RADIUS).widest() > MODERATE
+        && weights.par_states().all(leads_on)
+        && !is_thin(system)
 }
 
 /// Whether a spanning tree would leave out only a few thousand edges.

@@ -1,6 +1,7 @@
 //! Dealing a matrix out into tiles.
 
 use std::iter::repeat_with;
+use std::sync::{Mutex, PoisonError};
 
 use chain_core::memory;
 use rand::RngExt;
@@ -32,7 +33,7 @@ impl Tiles {
         let runs = (size / (STAGES * TASK)).next_power_of_two();
         let stage = size.div_ceil(STAGES).next_multiple_of(runs);
         let strip = stage / stage.div_ceil(STRIP).next_power_of_two();
-        let parts = stage.div_ceil(BLOCK).max(rayon::current_num_threads().clamp(2, 256));
+        let parts = stage.div_ceil(BLOCK).max(rayon::current_num_threads().clamp(4, 256));
         let block = Block::new(stage / parts.next_power_of_two().min(runs));
         let (blocks, strips) = (size.div_ceil(block.len), size.div_ceil(strip));
         let rows = |index: usize| index * strip..size.min((index + 1) * strip);
@@ -71,12 +72,17 @@ impl Tiles {
             });
         }
         let each_strip = (slots, holding.par_chunks_mut(strip), waiting.par_chunks_mut(strip));
-        each_strip.into_par_iter().enumerate().with_min_len(least_tasks(size)).for_each_init(
-            || (Dealer::new(block), Compressed::default()),
-            |(dealer, room), (at, (mut slots, holding, waiting))| {
+        // Fresh room for each task would cost more in page faults than sorting in it saves.
+        let spare = Mutex::new(Vec::new());
+        let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+        each_strip.into_par_iter().enumerate().with_min_len(least_tasks(size)).for_each(
+            |(at, (mut slots, holding, waiting))| {
+                let (mut dealer, mut room) =
+                    spare().pop().unwrap_or_else(|| (Dealer::new(block), Compressed::default()));
                 let (strip, leaks) =
-                    (matrix.strip(rows(at), room), leaks.get(rows(at)).unwrap_or_default());
-                dealer.fill(rows(at).start, strip, leaks, &mut slots, holding, waiting)
+                    (matrix.strip(rows(at), &mut room), leaks.get(rows(at)).unwrap_or_default());
+                dealer.fill(rows(at).start, strip, leaks, &mut slots, holding, waiting);
+                spare().push((dealer, room));
             },
         );
         let (run, hubs) =

@@ -1,5 +1,7 @@
 //! Filling the tiles of one strip, in simple passes that have no branch for each row.
 
+use std::cell::Cell;
+
 use chain_core::Row;
 
 use super::{Block, STRIP, Strip};
@@ -135,12 +137,16 @@ impl Slots<'_> {
     #[inline(never)]
     fn write(&mut self, places: &[u32], weights: &mut [f64], holding: &[f64; STRIP]) {
         let first_place = self.first_target.wrapping_mul(STRIP as u32);
-        for ((place, &sorted), weight) in self.places.iter_mut().zip(places).zip(&mut *weights) {
+        let weights = Cell::from_mut(weights).as_slice_of_cells();
+        let kept = Cell::from_mut(self.chances).as_slice_of_cells();
+        let chances = if kept.is_empty() { weights } else { kept };
+        for ((place, &sorted), (chance, weight)) in
+            self.places.iter_mut().zip(places).zip(chances.iter().zip(weights))
+        {
             *place = sorted.wrapping_sub(first_place);
-            *weight *= holding[sorted as usize % STRIP];
+            chance.set(weight.get() * holding[sorted as usize % STRIP]);
         }
-        self.chances.copy_from_slice(&weights[..self.chances.len()]);
-        for (rough, &chance) in self.rough_chances.iter_mut().zip(&*weights) {
+        for (rough, chance) in self.rough_chances.iter_mut().zip(chances.iter().map(Cell::get)) {
             *rough = if chance < LEAST_CHANCE { 0.0 } else { chance } as f32;
         }
     }
