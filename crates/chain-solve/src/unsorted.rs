@@ -5,6 +5,7 @@
 //! not, the class still needs no copy.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use chain_core::{Weights, accurate_sum};
 use rayon::prelude::*;
@@ -17,15 +18,22 @@ impl Solver<'_> {
     /// As [`Self::stationary`], for weights with no uniform rows.
     pub(crate) fn stationary_unsorted(&self, weights: &Weights) -> Result<Stationary, Error> {
         let size = weights.size();
-        let passage = || Passage::new(Cow::Borrowed(weights), size);
+        let found = OnceLock::new();
+        let passage = || {
+            found
+                .get_or_init(|| Passage::new(Cow::Borrowed(weights), size))
+                .as_ref()
+                .map_err(Error::clone)
+        };
         if self.only.is_some() || !is_like_a_random_graph(&System::closed(Cow::Borrowed(weights))) {
-            return self.stationary_of(&passage()?);
+            return self.stationary_of(passage()?);
         }
         let solver = Solver { tolerance: spare_tolerance(self, size, 0.0), ..*self };
-        let (error_bound, Some(mut shares)) = sweep_to_balance(&solver, weights)? else {
-            let passage = passage()?;
-            return Solver { has_swept: passage.classes.is_irreducible(), ..*self }
-                .stationary_of(&passage);
+        // Transient states may be all that is slow.
+        let is_irreducible = || passage().is_ok_and(|passage| passage.classes.is_irreducible());
+        let (error_bound, Some(mut shares)) = sweep_to_balance(&solver, weights, is_irreducible)?
+        else {
+            return Solver { has_swept: is_irreducible(), ..*self }.stationary_of(passage()?);
         };
         let accuracy =
             self.accept(Accuracy { method: Method::Sweeps, error_bound }.rounded(size))?;
@@ -34,7 +42,7 @@ impl Solver<'_> {
         }
         let passage = passage()?;
         let [class] = passage.classes.closed().collect::<Vec<_>>()[..] else {
-            return self.stationary_of(&passage);
+            return self.stationary_of(passage);
         };
         // What the other states hold is all error, so sharing it out adds none.
         let mut shares: Vec<_> = class.states.iter().map(|&state| shares[state as usize]).collect();

@@ -80,8 +80,13 @@ impl Sweeps {
     }
 
     /// The same for any chain, if probes show that it mixes fast. Those go beside the solution and
-    /// not with it, so that two threads share nothing that changes.
-    pub fn converge(&mut self, solver: &Solver<'_>) -> Attempt {
+    /// not with it, so that two threads share nothing that changes. If they take long, it asks once
+    /// whether it `is_worth_waiting`.
+    pub fn converge(
+        &mut self,
+        solver: &Solver<'_>,
+        is_worth_waiting: impl Fn() -> bool + Send,
+    ) -> Attempt {
         let (Self { tiles, flows }, probed) = (self, OnceLock::new());
         let (size, mut room) = (flows.len(), memory::zeroed(2 * flows.len())?);
         let follow_probes = |done| match probed.get() {
@@ -89,7 +94,7 @@ impl Sweeps {
             Some(Ok(Some(_))) if solver.progress.report(done).is_ok() => ControlFlow::Continue(()),
             Some(_) => ControlFlow::Break(()),
         };
-        let probe = || _ = probed.set(Decay::of(tiles, solver.progress));
+        let probe = || _ = probed.set(Decay::of(tiles, solver.progress, is_worth_waiting));
         let ((), solved) = side_by_side(size, probe, || {
             let longest = tiles.holding.iter().fold(0.0, |most: f64, &time| most.max(time));
             let mut rounds = Rounds::start(tiles, flows, &mut room);

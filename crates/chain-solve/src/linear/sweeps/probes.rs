@@ -33,8 +33,13 @@ impl Decay {
     /// That of a random graph, which serves until the true one is known.
     pub const TYPICAL: Self = Self { period: 7, contraction: 0.3 };
 
-    /// Sweeps probes until they have died away, or clearly will not.
-    pub fn of(tiles: &Tiles, progress: Progress<'_>) -> Result<Option<Self>, Error> {
+    /// Sweeps probes until they have died away, or clearly will not. If that takes long, it asks once
+    /// whether it `is_worth_waiting`.
+    pub fn of(
+        tiles: &Tiles,
+        progress: Progress<'_>,
+        is_worth_waiting: impl Fn() -> bool,
+    ) -> Result<Option<Self>, Error> {
         let states = tiles.waiting.len();
         let mut room = memory::zeroed(2 * PROBES * states)?;
         let mut probes = Changes::<PROBES>::new(Side::Left, &mut room, states);
@@ -58,6 +63,9 @@ impl Decay {
             }
             if contraction <= ENOUGH {
                 return Ok(Some(Self { period: count, contraction }));
+            }
+            if count == 2 * Self::TYPICAL.period && !is_worth_waiting() {
+                break;
             }
             sizes.push(size);
             if let Some(recent) = sizes.last_chunk::<TRIAL>() {
