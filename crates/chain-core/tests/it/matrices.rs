@@ -169,3 +169,15 @@ proptest! {
         check_power(&random_chain(seed, states, degree), steps);
     }
 }
+
+#[test]
+fn the_first_row_that_misses_one_is_named_at_any_length() {
+    for (len, miss) in (1..20).flat_map(|len| [(len, 0.9e-12), (len, 1.1e-12), (len, -1.1e-12)]) {
+        let entry = |from: usize, to: usize| {
+            (from, to, (1.0 + if from < 7 { 0.0 } else { miss }) / len as f64)
+        };
+        let entries = (0..40).flat_map(|from| (0..len).map(move |to| entry(from, to)));
+        let missed = TransitionMatrix::try_new(Weights::from_triplets(40, entries).unwrap());
+        assert_eq!(missed.err().map(|miss| miss.0), (miss != 0.9e-12).then_some(7));
+    }
+}

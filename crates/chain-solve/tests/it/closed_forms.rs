@@ -299,6 +299,20 @@ fn pagerank_agrees_with_the_dense_matrix_of_jumps() {
 }
 
 #[test]
+fn pagerank_skips_the_rows_of_dead_ends_whatever_their_scale() {
+    let (chain, dead_ends) = (clusters(1, 1500, 1.0).chain().0, [7, 0, 1499]);
+    let (solver, restart) = (Solver::new(), Distribution::uniform(1500).unwrap());
+    let cut = chain.weights().with_loops_only(&dead_ends, false).unwrap();
+    let truth =
+        solver.with_method(Method::DenseElimination).pagerank(&cut, 0.85, &restart).unwrap();
+    let scale = |from: usize, _, weight: f64| weight * [1.0, 1e-300, 1.7e308][from % 3];
+    let links = chain.weights().map_entries(scale).unwrap();
+    let found = solver.pagerank_with_dead_ends(&links, &dead_ends, 0.85, &restart).unwrap();
+    assert!(l1(&found.unique().unwrap(), &truth.unique().unwrap()) <= found.accuracy.error_bound);
+    assert!(solver.pagerank_with_dead_ends(&links, &[1500], 0.85, &restart).is_err());
+}
+
+#[test]
 fn a_tolerance_below_rounding_is_an_error() {
     let solver = Solver::new().with_tolerance(1e-18).unwrap();
     assert!(matches!(

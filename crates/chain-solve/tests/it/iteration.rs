@@ -1,8 +1,10 @@
 //! Chains built to fool iteration. A method may decline where the test allows, but never mislead.
 
-use chain_core::{Chain, Distribution};
-use chain_solve::{Error, Goal, Method, Solver};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use chain_core::{Cancelled, Chain, Distribution, Progress, TransitionMatrix, Weights};
+use chain_solve::{Error, Goal, Method, Solver};
 use rand::RngExt;
 
 use crate::chains::{Circulation, clusters, lattice, periodic, tandem};
@@ -116,6 +118,75 @@ fn sweeps_keep_a_state_that_single_precision_cannot_reach() {
     let (chain, truth) = flows.chain();
     let found = Solver::new().with_method(Method::Sweeps).stationary(&chain).unwrap();
     assert_close(found.unique().unwrap()[2000], truth[2000], 1e-9);
+}
+
+#[test]
+fn the_bound_of_sweeps_holds_at_any_tolerance() {
+    let shapes = [
+        clusters(1, 3000, 1.0),
+        clusters(6, 20, 1.0),
+        stars(1, 2000, 1.0),
+        lattice([5; 3], |_| 1.0),
+    ];
+    for (chain, truth) in shapes.map(|flows| flows.shuffled().chain()) {
+        for tolerance in [0.5, 1e-3, 1e-6, 1e-11] {
+            let solver =
+                Solver::new().with_method(Method::Sweeps).with_tolerance(tolerance).unwrap();
+            let found = solver.stationary(&chain).unwrap();
+            assert!(l1(&found.unique().unwrap(), &truth) <= found.accuracy.error_bound);
+        }
+    }
+}
+
+#[test]
+fn sweeps_can_be_cancelled() {
+    let (chain, calls) = (clusters(1, 40_000, 1.0).chain().0, AtomicUsize::new(0));
+    let stop = |_| {
+        if calls.fetch_add(1, Ordering::Relaxed) < 2 {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    let found = Solver::new().with_progress(Progress::new(&stop)).stationary(&chain);
+    assert_eq!(found, Err(Cancelled.into()));
+}
+
+/// Two random graphs with the same stationary distribution, of which the first leaks into the second.
+fn two_random_graphs(leak: f64) -> (TransitionMatrix, Distribution) {
+    const SIZE: usize = 20_000;
+    let (one, truth) = random_graph(SIZE, 0).chain();
+    let second = one.weights().entries().map(|(from, to, chance)| (SIZE + from, SIZE + to, chance));
+    let leaks = (0..SIZE).map(|from| (from, SIZE + from, leak));
+    let both = Weights::from_triplets(2 * SIZE, one.weights().entries().chain(second).chain(leaks));
+    (TransitionMatrix::from_weights(both.unwrap()).unwrap(), truth)
+}
+
+#[test]
+fn a_large_random_chain_keeps_its_classes() {
+    // The transient states die away fast, slowly or too slowly to see; or they are closed.
+    for (leak, closed) in [(3.0, 1), (0.05, 1), (1e-30, 1), (0.0, 2)] {
+        let (chain, truth) = two_random_graphs(leak);
+        let found = Solver::new().stationary(&chain).unwrap();
+        assert_eq!(found.iter().len(), closed);
+        let last = found.iter().last().unwrap();
+        assert!(last.states.iter().copied().eq(truth.len() as u32..2 * truth.len() as u32));
+        assert!(
+            found.iter().all(|class| l1(class.probabilities, &truth) <= found.accuracy.error_bound)
+        );
+    }
+    let trapped = two_random_graphs(3.0).0.with_absorbing(&[39_999]).unwrap();
+    let found = Solver::new().stationary(&trapped).unwrap();
+    assert_eq!(found.iter().map(|class| class.states).collect::<Vec<_>>(), [[39_999]]);
+}
+
+#[test]
+fn a_state_below_the_bound_stays_in_its_class() {
+    let mut flows = random_graph(40_000, 1);
+    flows.add(&[5, 40_000, 9], 1e-20);
+    let (chain, truth) = flows.chain();
+    let found = Solver::new().stationary(&chain).unwrap();
+    assert_close(found.unique().unwrap()[40_000], truth[40_000], 1e-9);
 }
 
 #[test]
