@@ -162,13 +162,13 @@ impl Flows<'_> {
 }
 
 /// The states of each aggregate.
-struct Members {
+pub(super) struct Members {
     firsts: Vec<usize>,
     states: Vec<u32>,
 }
 
 impl Members {
-    fn new(Partition { labels, count }: &Partition) -> Self {
+    pub fn new(Partition { labels, count }: &Partition) -> Self {
         let mut firsts = vec![0; count + 2];
         labels.iter().for_each(|&label| firsts[label as usize + 2] += 1);
         (1..=*count).for_each(|label| firsts[label + 1] += firsts[label]);
@@ -180,7 +180,7 @@ impl Members {
         Self { firsts, states }
     }
 
-    fn of(&self, label: usize) -> impl Iterator<Item = usize> {
+    pub fn of(&self, label: usize) -> impl Iterator<Item = usize> {
         self.states[self.firsts[label]..self.firsts[label + 1]].iter().map(|&state| state as usize)
     }
 }

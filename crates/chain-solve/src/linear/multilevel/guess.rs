@@ -9,7 +9,7 @@ use chain_core::{Weights, memory};
 use rayon::prelude::*;
 
 use super::LEAST_SHARE;
-use super::aggregate::Partition;
+use super::aggregate::{Members, Partition};
 use crate::linear::elimination::Dense;
 use crate::linear::{Side, System};
 use crate::{Error, Solver};
@@ -40,8 +40,8 @@ struct Stage<'a> {
     outflows: Vec<f64>,
     factors: Vec<f64>,
     labels: &'a [u32],
-    /// Where each inflow is among those of the next level: past their end, if within an aggregate.
-    coarse_places: Vec<u32>,
+    /// The states of the level before that each state stands for.
+    members: Option<Members>,
     /// The last logarithms from the next level, and by how much they were stretched.
     last_change: Vec<f64>,
     stretch: f64,
@@ -70,14 +70,14 @@ pub(super) fn improve(
     let mut stages = Vec::new();
     for (depth, &pattern) in patterns.iter().enumerate() {
         let labels = partitions.get(depth).map_or(&[][..], |partition| &partition.labels);
-        let places = patterns.get(depth + 1).map(|&coarse| coarse_places(pattern, labels, coarse));
+
         stages.push(Stage {
             pattern,
             inflows: if depth == 0 { fine.data() } else { &[] }.into(),
             outflows: Vec::new(),
             factors: Vec::new(),
             labels,
-            coarse_places: places.transpose()?.unwrap_or_default(),
+            members: depth.checked_sub(1).map(|finer| Members::new(&partitions[finer])),
             last_change: Vec::new(),
             stretch: 1.0,
         });
@@ -92,31 +92,6 @@ pub(super) fn improve(
     (0..2).for_each(|_| stages[0].sweep());
     *weights = stages.swap_remove(0).factors;
     Ok(())
-}
-
-fn coarse_places(
-    pattern: Pattern<'_>,
-    labels: &[u32],
-    coarse: Pattern<'_>,
-) -> Result<Vec<u32>, Error> {
-    const TASK: usize = 1 << 12;
-    let (fine_starts, coarse_starts) = (pattern.starts, coarse.starts);
-    let mut places = memory::zeroed(pattern.sources.len())?;
-    let borders: Vec<_> =
-        fine_starts.iter().copied().step_by(TASK).chain([pattern.sources.len()]).collect();
-    let tasks = memory::split_at_each(&mut places, &borders).into_par_iter();
-    tasks.zip(labels.par_chunks(TASK)).enumerate().for_each(|(task, (places, own))| {
-        let mut entries = places.iter_mut().zip(&pattern.sources[borders[task]..]);
-        for (ends, &label) in fine_starts[task * TASK..].windows(2).zip(own) {
-            let start = coarse_starts[label as usize];
-            let sources = &coarse.sources[start..coarse_starts[label as usize + 1]];
-            for (place, &from) in entries.by_ref().take(ends[1] - ends[0]) {
-                let found = sources.binary_search(&labels[from as usize]);
-                *place = found.map_or(coarse.sources.len(), |at| start + at) as u32;
-            }
-        }
-    });
-    Ok(places)
 }
 
 /// Improves the factors of the first stage, and returns the size of the coarse levels' change.
@@ -137,14 +112,32 @@ fn cycle(stages: &mut [Stage<'_>]) -> Result<f64, Error> {
 
 impl Stage<'_> {
     fn coarsen(&self, next: &mut Self) {
-        let (coarse, size) = (next.inflows.to_mut(), next.pattern.size());
-        coarse.clear();
-        coarse.resize(next.pattern.sources.len() + 1, 0.0);
-        let entries = self.pattern.sources.iter().zip(&*self.inflows).zip(&self.coarse_places);
-        for ((&from, flow), &place) in entries {
-            coarse[place as usize] += flow * self.factors[from as usize];
-        }
-        coarse.pop();
+        let Self { pattern, inflows: coarse, members: Some(members), .. } = next else { return };
+        let (coarse, size) = (coarse.to_mut(), pattern.size());
+        coarse.resize(pattern.sources.len(), 0.0);
+        let task = size.div_ceil((self.inflows.len() >> 16).clamp(1, rayon::current_num_threads()));
+        let borders: Vec<_> =
+            pattern.starts[..size].iter().copied().step_by(task).chain([coarse.len()]).collect();
+        memory::split_at_each(coarse, &borders).into_par_iter().enumerate().for_each(
+            |(index, coarse)| {
+                let (Pattern { starts, sources }, labels) = (self.pattern, self.labels);
+                let (inflows, factors) = (&self.inflows[..], &self.factors[..]);
+                let (mut sums, mut coarse) = (vec![0.0; size], coarse.iter_mut());
+                for label in index * task..size.min((index + 1) * task) {
+                    for entries in members.of(label).map(|state| starts[state]..starts[state + 1]) {
+                        for (&from, flow) in sources[entries.clone()].iter().zip(&inflows[entries])
+                        {
+                            sums[labels[from as usize] as usize] += flow * factors[from as usize];
+                        }
+                    }
+                    sums[label] = 0.0;
+                    let row = &pattern.sources[pattern.starts[label]..pattern.starts[label + 1]];
+                    row.iter()
+                        .zip(&mut coarse)
+                        .for_each(|(&from, flow)| *flow = std::mem::take(&mut sums[from as usize]));
+                }
+            },
+        );
         (next.outflows, next.factors) = (vec![0.0; size], vec![1.0; size]);
         for (&from, flow) in next.pattern.sources.iter().zip(&*coarse) {
             next.outflows[from as usize] += flow;
