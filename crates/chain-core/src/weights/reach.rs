@@ -72,8 +72,8 @@ impl Weights {
             .try_for_each(|own| own.map_continue(|own| seen.union_with(&own)))
     }
 
-    /// Follows the rows from block `first` on that are seen when it comes to them. Their targets are first
-    /// copied in pieces of one size, since the end of each row's own loop would be mispredicted.
+    /// Follows the rows from block `first` on that are seen when it comes to them. Their targets
+    /// are copied in pieces of one size, since the end of a loop for each would be mispredicted.
     fn sweep(
         &self,
         seen: &mut [Block],

@@ -316,16 +316,18 @@ fn elimination_that_would_not_fit_gives_way_to_iteration() {
 #[test]
 fn results_do_not_depend_on_the_number_of_threads() {
     for flows in
-        [lattice([1, 150, 150], |_| 1.0), lattice([32, 32, 32], |_| 1.0), clusters(1, 30_000, 1.0)]
+        [lattice([1, 150, 150], |_| 1.0), lattice([32, 32, 32], |_| 1.0), clusters(1, 50_000, 1.0)]
     {
         let chain = flows.chain().0;
-        let [one, three] = [1, 3].map(|threads| {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap()
-                .install(|| Solver::new().stationary(&chain))
+        let solve = || {
+            (
+                Solver::new().stationary(&chain).unwrap(),
+                Solver::new().hitting(&chain, Goal::to(&[0])).unwrap(),
+            )
+        };
+        let [one, many] = [1, 7].map(|threads| {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(solve)
         });
-        assert!(one.is_ok() && one == three);
+        assert!(one == many);
     }
 }

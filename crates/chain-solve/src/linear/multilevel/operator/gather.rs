@@ -1,6 +1,7 @@
 //! The passes that give each state a sum along its own row.
 
 use std::hint::black_box;
+use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 use qd::Quad;
@@ -34,14 +35,10 @@ impl Operator<'_> {
     ) {
         const GROUP: usize = 64;
         self.each_block(out, |first, out| {
+            let groups = (first..).step_by(GROUP).zip(out.chunks_mut(GROUP));
             // A fused multiplication is one instruction only where the processor is known to have it.
-            dispatch!(Level::new(), _ => for (first, out) in (first..).step_by(GROUP).zip(out.chunks_mut(GROUP)) {
-                // A short loop has many more reads from afar under way than the long sums would.
-                let is_far = |&to: &u32| (to as usize).abs_diff(first) > 1 << 16;
-                if self.rows.stored_row(first).targets.iter().any(is_far) {
-                    let targets = self.rows.stored_rows(first..first + out.len()).flat_map(|row| row.targets);
-                    black_box(targets.fold(0, |all, &to| all ^ value(to as usize).0.to_bits()));
-                }
+            dispatch!(Level::new(), _ => for (first, out) in groups {
+                self.fetch(first..first + out.len(), &value);
                 for (state, out) in (first..).zip(out) {
                     let (row, mut sum) = (self.halves(state), start(state));
                     for half in [row.lower, row.upper] {
@@ -51,6 +48,17 @@ impl Operator<'_> {
                 }
             });
         });
+    }
+
+    /// Brings the values for these rows into the cache if they lie far away. So short a loop has
+    /// many more reads under way than the long sums would.
+    #[inline(always)]
+    fn fetch(&self, rows: Range<usize>, value: impl Fn(usize) -> Quad) {
+        let is_far = |&to: &u32| (to as usize).abs_diff(rows.start) > 1 << 16;
+        if self.rows.stored_row(rows.start).targets.iter().any(is_far) {
+            let targets = self.rows.stored_rows(rows).flat_map(|row| row.targets);
+            black_box(targets.fold(0, |all, &to| all ^ value(to as usize).0.to_bits()));
+        }
     }
 
     pub(super) fn apply_by_rows<T: Signed>(&self, vector: &[T], out: &mut [T]) {

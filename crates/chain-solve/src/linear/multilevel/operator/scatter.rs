@@ -139,7 +139,7 @@ impl Crossings {
         });
     }
 
-    /// Writes each state's `start` plus what `vector` sends it, from sums of twice the digits of a double.
+    /// Writes each state's `start` plus what `vector` sends it, summed in long numbers.
     #[inline(always)]
     pub fn residual<T: Signed>(
         &self,
@@ -155,7 +155,8 @@ impl Crossings {
                     *sum = start(state);
                 }
                 for &Crossing { from, to, flow } in &self.blocks[first / operator.block] {
-                    sums[to as usize] = add_long_product(sums[to as usize], flow, vector[from as usize]);
+                    let sum = &mut sums[to as usize];
+                    *sum = add_long_product(*sum, flow, vector[from as usize]);
                 }
                 for state in first..first + out.len() {
                     let row = operator.halves(state);

@@ -22,6 +22,7 @@ const STRIDE: usize = 512;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Precision {
     Exact,
+    /// For [`Tiles::gather_back`].
     Rough,
     Both,
 }
@@ -33,7 +34,9 @@ impl Tiles {
         let runs = (size / (STAGES * TASK)).next_power_of_two();
         let stage = size.div_ceil(STAGES).next_multiple_of(runs);
         let strip = stage / stage.div_ceil(STRIP).next_power_of_two();
-        let parts = stage.div_ceil(BLOCK).max(rayon::current_num_threads().clamp(4, 256));
+        // Gathering back shares out strips, and the order of its sums depends on the blocks.
+        let threads = if precision == Precision::Rough { 1 } else { rayon::current_num_threads() };
+        let parts = stage.div_ceil(BLOCK).max(threads.clamp(4, 256));
         let block = Block::new(stage / parts.next_power_of_two().min(runs));
         let (blocks, strips) = (size.div_ceil(block.len), size.div_ceil(strip));
         let rows = |index: usize| index * strip..size.min((index + 1) * strip);
