@@ -79,10 +79,10 @@ impl Crossings {
         operator.each_block(out, |first, own| {
             own.fill(T::zeroed());
             self.arrive(operator, first, vector, own);
-            for state in first..first + own.len() {
+            for (state, &value) in (first..).zip(&vector[first..][..own.len()]) {
                 let row = operator.halves(state);
-                send(row.lower, row.scale, vector[state], first, own);
-                send(row.upper, row.scale, vector[state], first, own);
+                send(row.lower, row.scale, value, first, own);
+                send(row.upper, row.scale, value, first, own);
             }
             for ((own, &value), &flow) in
                 own.iter_mut().zip(&vector[first..]).zip(&operator.diagonal[first..])
@@ -158,11 +158,11 @@ impl Crossings {
                     let sum = &mut sums[to as usize];
                     *sum = add_long_product(*sum, flow, vector[from as usize]);
                 }
-                for state in first..first + out.len() {
+                for (state, &value) in (first..).zip(&vector[first..][..out.len()]) {
                     let row = operator.halves(state);
                     for (to, weight) in row.lower.iter().chain(row.upper.iter()) {
                         if let Some(sum) = sums.get_mut(to.wrapping_sub(first)) {
-                            *sum = add_long_product(*sum, weight * row.scale, vector[state]);
+                            *sum = add_long_product(*sum, weight * row.scale, value);
                         }
                     }
                 }
