@@ -29,10 +29,11 @@ impl Solver<'_> {
             return self.stationary_of(passage()?);
         }
         let solver = Solver { tolerance: spare_tolerance(self, size, 0.0), ..*self };
-        // Transient states may be all that is slow.
+
         let is_irreducible = || passage().is_ok_and(|passage| passage.classes.is_irreducible());
-        let (error_bound, Some(mut shares)) = sweep_to_balance(&solver, weights, is_irreducible)?
-        else {
+        // Transient states may be all that is slow.
+        let are_worth = |sweeps| sweeps <= 14.0 || is_irreducible();
+        let (error_bound, Some(mut shares)) = sweep_to_balance(&solver, weights, are_worth)? else {
             return Solver { has_swept: is_irreducible(), ..*self }.stationary_of(passage()?);
         };
         let accuracy =

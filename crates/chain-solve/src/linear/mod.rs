@@ -209,7 +209,10 @@ impl Choice<'_> {
 }
 
 fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) -> Attempt {
-    let (bound, weights) = sweep_to_balance(solver, &system.weights, || true)?;
+    // On a lattice, sweeps that are not soon done only get slower.
+    let is_patient = solver.only.is_some() || system.spreads_fast();
+    let (bound, weights) =
+        sweep_to_balance(solver, &system.weights, |sweeps| is_patient || sweeps <= 60.0)?;
     let states = solution.par_iter_mut().zip(weights.unwrap_or_default()).with_min_len(1 << 16);
     states.for_each(|(entry, weight)| *entry = weight.into());
     Ok(bound)
@@ -219,11 +222,11 @@ fn by_sweeps(solver: &Solver<'_>, system: &System<'_>, solution: &mut [Wide]) ->
 pub(crate) fn sweep_to_balance(
     solver: &Solver<'_>,
     weights: &Weights,
-    is_worth_waiting: impl Fn() -> bool + Send,
+    are_worth: impl Fn(f64) -> bool + Send,
 ) -> Result<(f64, Option<Vec<f64>>), Error> {
     in_pool(weights.size(), || {
         let mut sweeps = Sweeps::new(&*weights.to_sprs()?, |_| 1.0)?;
-        let bound = sweeps.converge(solver, is_worth_waiting)?;
+        let bound = sweeps.converge(solver, are_worth)?;
         Ok((bound, (bound <= solver.tolerance).then(|| sweeps.into_weights())))
     })
 }

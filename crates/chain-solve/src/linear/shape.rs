@@ -7,6 +7,9 @@ use rayon::prelude::*;
 use super::{CHEAP, MODERATE, System};
 use crate::balance::has_one_way_start;
 
+/// How many steps a short search takes.
+const RADIUS: usize = 16;
+
 /// The states in breadth-first order, as far as the search went.
 pub(crate) struct Layers {
     pub order: Vec<u32>,
@@ -26,9 +29,14 @@ impl System<'_> {
         self.layers_to(root, widest, usize::MAX)
     }
 
+    /// Whether a few steps lead to far more states than they would in a lattice.
+    pub fn spreads_fast(&self) -> bool {
+        let many = (2 * MODERATE).min(self.size() / 8);
+        self.layers_to(0, many, RADIUS).widest() > many
+    }
+
     /// Whether twice the radius holds about four times the states, as in a plane, and not eight.
     fn is_flat(&self) -> bool {
-        const RADIUS: usize = 16;
         let is_flat_at = |sample: &usize| {
             // The golden ratio keeps the samples off the edges of a lattice.
             let root = (*sample as f64 * 0.618_034).fract() * self.size() as f64;
@@ -102,7 +110,6 @@ pub(crate) fn is_thin(system: &System<'_>) -> bool {
 /// Whether sweeps would be the first choice if this were one class: it is large and sparse, not
 /// reversible, and spreads fast, and no state absorbs.
 pub(crate) fn is_like_a_random_graph(system: &System<'_>) -> bool {
-    const RADIUS: usize = 16;
     let (weights, size) = (&*system.weights, system.size());
     let leads_on = |from: usize| match weights.row(from).targets {
         [] => false,
@@ -112,7 +119,7 @@ pub(crate) fn is_like_a_random_graph(system: &System<'_>) -> bool {
     size >= 1 << 15
         && weights.stored_count() < size * size / 16
         && has_one_way_start(weights)
-        && system.layers_to(0, MODERATE, RADIUS).widest() > MODERATE
+        && system.spreads_fast()
         && weights.par_states().all(leads_on)
         && !is_thin(system)
 }

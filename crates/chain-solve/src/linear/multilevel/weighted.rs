@@ -112,7 +112,7 @@ impl Weighted<'_> {
         }
         let solver = Solver { tolerance: 1e-6, ..*self.solver };
         let mut sweeps = Sweeps::new(&*self.system.weights.to_sprs()?, |_| 1.0)?;
-        let mixes_fast = sweeps.converge(&solver, || true)? <= solver.tolerance;
+        let mixes_fast = sweeps.converge(&solver, |_| true)? <= solver.tolerance;
         if mixes_fast {
             self.weights = sweeps.into_weights();
             self.rescale();

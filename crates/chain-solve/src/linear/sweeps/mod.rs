@@ -80,12 +80,12 @@ impl Sweeps {
     }
 
     /// The same for any chain, if probes show that it mixes fast. Those go beside the solution and
-    /// not with it, so that two threads share nothing that changes. If they take long, it asks once
-    /// whether it `is_worth_waiting`.
+    /// not with it, so that two threads share nothing that changes. They go on while the number of
+    /// sweeps that they seem to need `are_worth` the wait.
     pub fn converge(
         &mut self,
         solver: &Solver<'_>,
-        is_worth_waiting: impl Fn() -> bool + Send,
+        are_worth: impl Fn(f64) -> bool + Send,
     ) -> Attempt {
         let (Self { tiles, flows }, probed) = (self, OnceLock::new());
         let (size, mut room) = (flows.len(), memory::zeroed(2 * flows.len())?);
@@ -94,7 +94,7 @@ impl Sweeps {
             Some(Ok(Some(_))) if solver.progress.report(done).is_ok() => ControlFlow::Continue(()),
             Some(_) => ControlFlow::Break(()),
         };
-        let probe = || _ = probed.set(Decay::of(tiles, solver.progress, is_worth_waiting));
+        let probe = || _ = probed.set(Decay::of(tiles, solver.progress, are_worth));
         let ((), solved) = side_by_side(size, probe, || {
             let longest = tiles.holding.iter().fold(0.0, |most: f64, &time| most.max(time));
             let mut rounds = Rounds::start(tiles, flows, &mut room);

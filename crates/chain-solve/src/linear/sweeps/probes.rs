@@ -33,12 +33,12 @@ impl Decay {
     /// That of a random graph, which serves until the true one is known.
     pub const TYPICAL: Self = Self { period: 7, contraction: 0.3 };
 
-    /// Sweeps probes until they have died away, or clearly will not. If that takes long, it asks once
-    /// whether it `is_worth_waiting`.
+    /// Sweeps probes until they have died away, or it looks as if they will take too long: more
+    /// sweeps in all than `are_worth` waiting for.
     pub fn of(
         tiles: &Tiles,
         progress: Progress<'_>,
-        is_worth_waiting: impl Fn() -> bool,
+        are_worth: impl Fn(f64) -> bool,
     ) -> Result<Option<Self>, Error> {
         let states = tiles.waiting.len();
         let mut room = memory::zeroed(2 * PROBES * states)?;
@@ -64,13 +64,13 @@ impl Decay {
             if contraction <= ENOUGH {
                 return Ok(Some(Self { period: count, contraction }));
             }
-            if count == 2 * Self::TYPICAL.period && !is_worth_waiting() {
-                break;
-            }
+
             sizes.push(size);
             if let Some(recent) = sizes.last_chunk::<TRIAL>() {
                 let rate = (size / recent[0]).powf(1.0 / (TRIAL - 1) as f64);
-                if contraction * (rate / kept).powi((PATIENCE / 2 - count) as i32) > ENOUGH {
+                let needed =
+                    count as f64 + (contraction / ENOUGH).ln() / (kept / rate).ln().max(0.0);
+                if needed > (PATIENCE / 2) as f64 || !are_worth(needed) {
                     // Rounding gives the probes some mass, which may be all that is left of them.
                     if cancel_mass(probes.last, &tiles.waiting) < size / 2.0 {
                         break;
