@@ -162,7 +162,9 @@ impl<T: Signed> Corrector<T> for Cycle<'_, T> {
         if context.inner(operator, residual, residual) > goal {
             // Traps leave a few slow modes, and each needs a direction of its own while memory lasts.
             let directions = &mut spaces[0].directions;
-            let more = directions.len()..REMEMBERED.1.min(3 * directions.len());
+            // The last of them take as much memory as all the rest of the method.
+            let most = if stalled { REMEMBERED.1 } else { 3 * REMEMBERED.0 };
+            let more = directions.len()..most.min(3 * directions.len());
             if memory::ensure((more.len() * 2 * size_of::<T>() * operator.size()) as f64).is_ok() {
                 directions.extend(more.map_while(|_| Direction::new(operator.size()).ok()));
             }
