@@ -141,10 +141,13 @@ impl Solver<'_> {
             |class: Class<'_>| if is_target[class.states[0] as usize] { ARRIVES } else { MISSES };
         let possible = passage.classes.closed().fold(0, |all, class| all | own_fate(class));
         for class in passage.classes.downstream_first() {
-            let rows =
-                class.states.iter().map(|&state| passage.weights.row(state as usize).targets);
-            let mut fate = if class.closed { own_fate(class) } else { 0 };
-            for row in rows.take(if class.closed { 0 } else { usize::MAX }) {
+            if class.closed {
+                fates[class.index] = own_fate(class);
+                continue;
+            }
+            let mut fate = 0;
+            for &state in class.states {
+                let row = passage.weights.row(state as usize).targets;
                 fate =
                     row.iter().fold(fate, |fate, &to| fate | fates[labels[to as usize] as usize]);
                 // A row that leads everywhere speaks for all.

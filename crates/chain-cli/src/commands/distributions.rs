@@ -78,7 +78,6 @@ impl Distributions<'_> {
 
     pub fn write(&self, target: &Target, title: &str) -> Result<()> {
         let (count, size) = (self.stationary.iter().len(), self.states.len());
-
         match target.format {
             "svg" => {
                 // The classes share no state, so one set of bars shows them all.

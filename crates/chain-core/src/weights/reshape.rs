@@ -119,9 +119,7 @@ impl Weights {
             return Ok(self.clone());
         };
         let mut copy = RowBuilder::new(self.size(), matrix.nnz())?;
-        copy.starts.extend_from_slice(&matrix.proper_indptr()[1..]);
-        copy.targets.extend_from_slice(matrix.indices());
-        copy.values.extend_from_slice(matrix.data());
+        copy.copy_rows(self, 0..self.size());
         Ok(copy.finish())
     }
 

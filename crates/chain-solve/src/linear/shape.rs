@@ -37,13 +37,11 @@ impl System<'_> {
 
     /// Whether twice the radius holds about four times the states, as in a plane, and not eight.
     fn is_flat(&self) -> bool {
-        let is_flat_at = |sample: &usize| {
-            // The golden ratio keeps the samples off the edges of a lattice.
-            let root = (*sample as f64 * 0.618_034).fract() * self.size() as f64;
+        let is_flat_at = |&root: &usize| {
             let ends = self.layers_to(root as u32, 32 * RADIUS, RADIUS).ends;
             ends.get(RADIUS).is_some_and(|&within| within < 5 * ends[RADIUS / 2])
         };
-        (1..=7).filter(is_flat_at).count() > 3
+        sample_states(self.size(), 7).filter(is_flat_at).count() > 3
     }
 
     fn layers_to(&self, root: u32, widest: usize, deepest: usize) -> Layers {
@@ -92,6 +90,11 @@ impl System<'_> {
         setbacks.sort_unstable();
         setbacks.get(setbacks.len() / 2).map_or(1, |&median| median.clamp(1, MOST))
     }
+}
+
+/// `count` states out of `size`. The golden ratio keeps them off the edges of a lattice.
+pub(super) fn sample_states(size: usize, count: usize) -> impl Iterator<Item = usize> {
+    (1..=count).map(move |at| ((at as f64 * 0.618_034).fract() * size as f64) as usize)
 }
 
 /// Whether elimination looks cheap. Ordering a graph that fills in costs far more than solving it

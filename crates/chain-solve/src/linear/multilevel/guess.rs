@@ -70,7 +70,6 @@ pub(super) fn improve(
     let mut stages = Vec::new();
     for (depth, &pattern) in patterns.iter().enumerate() {
         let labels = partitions.get(depth).map_or(&[][..], |partition| &partition.labels);
-
         stages.push(Stage {
             pattern,
             inflows: if depth == 0 { fine.data() } else { &[] }.into(),

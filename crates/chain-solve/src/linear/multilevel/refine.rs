@@ -36,7 +36,6 @@ pub(super) struct Refiner<'a, T> {
     pub operator: &'a Operator<'a>,
     corrector: Box<dyn Corrector<T> + 'a>,
     residual: Vec<T>,
-
     progress: Progress<'a>,
 }
 

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::Operator;
 use crate::linear::scalar::{Signed, add_long_product};
+use crate::linear::shape::sample_states;
 
 /// The flows into each block from the others.
 pub(super) struct Crossings {
@@ -29,14 +30,12 @@ struct Crossing {
 impl Crossings {
     /// Whether a sample of the rows has at most a quarter of its entries outside their blocks.
     pub fn are_few(rows: &Weights, block: usize) -> bool {
-        let sample =
-            (1..=512).map(|at| ((at as f64 * 0.618_034).fract() * rows.size() as f64) as usize);
         let votes = |from: usize| {
             rows.row(from)
                 .iter()
                 .map(move |(to, _)| if to / block == from / block { 1 } else { -3 })
         };
-        sample.flat_map(votes).sum::<i64>() >= 0
+        sample_states(rows.size(), 512).flat_map(votes).sum::<i64>() >= 0
     }
 
     pub fn of(operator: &Operator<'_>) -> Self {
